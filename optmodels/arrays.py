@@ -1,0 +1,46 @@
+"""Array types and the rounding constants that every layer shares."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any
+"""A dense float64 array or a SciPy CSR array."""
+Index: TypeAlias = Array | slice
+
+EPS = float(np.finfo(float).eps)
+TINY = float(np.finfo(float).tiny)
+# Error of a computed sum, relative to the sum of its terms' sizes: a few roundings, with room.
+ROUNDING = 8 * EPS
+
+
+def is_sparse(X: Matrix) -> bool:
+    return hasattr(X, "tocsr")
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if is_sparse(X) else X
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written through; the array itself keeps its flags."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def or_one(scale: Any) -> Any:
+    """A scale that is safe to divide by: zeros become ones."""
+    return scale + (scale == 0)
+
+
+def excess(value: Any, noise: Any) -> Any:
+    """How far |value| stands above its rounding error."""
+    return np.maximum(np.abs(value) - noise, 0.0)
+
+
+def squared_norms(X: Matrix) -> Array:
+    """The squared length of each row."""
+    return X.multiply(X).sum(axis=1) if is_sparse(X) else np.einsum("ij,ij->i", X, X)

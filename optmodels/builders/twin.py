@@ -1,0 +1,80 @@
+"""A model as a CVXPY problem, scaled inside and read in the user's units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import cvxpy as cp
+
+from optmodels.arrays import Array
+from optmodels.design.matrix import Design
+from optmodels.errors import InputError
+from optmodels.solution import Solution
+
+# Entries of data in a twin. Generic solvers take minutes at this size, and some 200 bytes each.
+MOST_ENTRIES = 10**7
+
+
+@dataclass
+class Twin:
+    """The textbook form of a model.
+
+    Attributes
+    ----------
+    problem
+        The CVXPY problem. Its variables, objective and constraints are scaled to order one.
+    coef, intercept, objective
+        Expressions in the user's units. `coef` is None under a nonlinear kernel.
+    constraints
+        The problem's constraints by name.
+    """
+
+    goal: cp.Minimize | cp.Maximize
+    unit: float
+    coef: Any
+    intercept: Any
+    recover: Callable[["Twin"], Solution]
+    constraints: dict[str, Any] = field(default_factory=dict)
+    scales: dict[str, Any] = field(default_factory=dict)
+    """What each constraint was divided by, as `goal` was by `unit`."""
+    on_failure: Callable[[Callable[[cp.Problem], bool]], None] | None = None
+    """Looks for a proof of infeasibility, given a way to solve problems."""
+
+    def __post_init__(self) -> None:
+        self.problem = cp.Problem(self.goal, list(self.constraints.values()))
+        self.objective = self.unit * self.goal.expr
+
+    @property
+    def multipliers(self) -> dict[str, Any]:
+        """Each constraint's multiplier after a solve, in the user's units.
+
+        Those of inequalities are ≥ 0; one of `lhs == rhs` enters the Lagrangian as ν·(lhs − rhs).
+        """
+        return {
+            name: constraint.dual_value * self.unit / self.scales.get(name, 1.0)
+            for name, constraint in self.constraints.items()
+            if constraint.dual_value is not None
+        }
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{v.name()}[{v.size}]" for v in self.problem.variables())
+        return f"Twin({self.goal.NAME} over {sizes}; constraints: {list(self.constraints)})"
+
+
+def require_small(entries: int) -> None:
+    if entries > MOST_ENTRIES:
+        raise InputError(
+            f"The CVXPY twin would hold {entries:,} numbers, past the limit of {MOST_ENTRIES:,}. "
+            "Use the fast path, or cross-check on a sample of the rows."
+        )
+
+
+def scaled_columns(design: Design, units: Array, rows: Array) -> tuple[Any, Array]:
+    """(X − centre)·diag(units) on some rows, and that centre.
+
+    Sparse X loses only its large offsets, so that it stays sparse.
+    """
+    require_small(design.entries)
+    if not design.sparse:
+        return design.rows(rows) * units, design.centre
+    return design.shifted()[rows].multiply(units).tocsr(), design.shift

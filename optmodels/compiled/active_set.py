@@ -1,0 +1,288 @@
+"""An exact active-set method for ½bᵀGb − c·b + lam·Σ(l1·|b| + ½·l2·b²) on lower ≤ b ≤ upper.
+
+The objective is quadratic between a variable's breakpoints: its limits, and zero. A variable is
+either fixed at a breakpoint, or free on one piece and then part of a Cholesky factor RᵀR of the
+free block. Each round takes the Newton step on the free variables, fixes those that it would carry
+past a breakpoint, and frees the fixed ones whose gradient pulls them off theirs.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from optmodels.arrays import ROUNDING, Array
+from optmodels.compiled import blas
+from optmodels.compiled.jit import jit
+
+# A squared pivot below this share of its diagonal entry is rounding: the column is dependent.
+DEPENDENT = 1e-13
+# Rounds in which a full Newton step is taken and every variable that it overshoots is fixed at
+# once. That is fast but may cycle; later rounds stop at the first breakpoint, and always descend.
+BOLD_ROUNDS = 8
+# Operations between returns to Python, which is when Ctrl-C is heard.
+PATIENCE = 2e9
+# Positions in State.counts.
+SIZE, FREE, ROUND = 0, 1, 2
+
+
+class State(NamedTuple):
+    """The problem on `counts[SIZE]` variables, and the method's progress; arrays have spare room.
+
+    `side` is 0 for a fixed variable, and otherwise the sign of its piece. `order` lists the free
+    variables as they stand in R, and Rᵀz is their remaining gradient. `norms` is √diag(G).
+    """
+
+    G: Array
+    c: Array
+    terms: Array
+    norms: Array
+    b: Array
+    gradient: Array
+    side: Array
+    order: Array
+    R: Array
+    z: Array
+    scratch: Array
+    counts: Array
+
+
+@jit
+def update_gradient(s: State) -> float:
+    """gradient = c − Gb. Returns Σ norm·|b|, which sets its rounding error."""
+    m, g, size = s.counts[SIZE], s.gradient, 0.0
+    for j in range(m):
+        g[j] = s.c[j]
+    waiting = -1
+    for i in range(m):
+        if s.b[i] != 0:
+            size += s.norms[i] * abs(s.b[i])
+            if waiting < 0:
+                waiting = i
+                continue
+            first, second, u, v = s.G[waiting], s.G[i], s.b[waiting], s.b[i]
+            for j in range(m):
+                g[j] -= u * first[j] + v * second[j]
+            waiting = -1
+    if waiting >= 0:
+        first, u = s.G[waiting], s.b[waiting]
+        for j in range(m):
+            g[j] -= u * first[j]
+    return size
+
+
+@jit
+def _pull(s: State, j: int, side: float, lam: float) -> float:
+    """Minus the objective's slope in b[j], on the piece with this sign."""
+    return s.gradient[j] - lam * (side * s.terms[0, j] + s.terms[1, j] * s.b[j])
+
+
+@jit
+def _stop(s: State, j: int, direction: float, lam: float) -> float:
+    """The breakpoint that free b[j] meets when it moves in this direction."""
+    if direction * s.side[j] < 0 and lam * s.terms[0, j] > 0:
+        return 0.0
+    return s.terms[3, j] if direction > 0 else s.terms[2, j]
+
+
+@jit
+def _room(s: State, j: int, step: float, lam: float) -> float:
+    """How many such steps free b[j] can take before its breakpoint."""
+    return (_stop(s, j, step, lam) - s.b[j]) / step if step != 0 else np.inf
+
+
+@jit
+def _fix(s: State, position: int) -> None:
+    """Take a variable out of the factor: delete its column, and rotate R back to a triangle."""
+    k, R, spill = s.counts[FREE] - 1, s.R, s.scratch[0]
+    s.side[s.order[position]] = 0
+    for j in range(position, k):
+        s.order[j] = s.order[j + 1]
+    for i in range(position + 1):
+        tail = R[i, position : k + 1]
+        for j in range(k - position):
+            spill[j] = tail[j + 1]
+        for j in range(k - position):
+            tail[j] = spill[j]
+    z = s.z[position]
+    for i in range(position, k):
+        above, below, rest = R[i, i:k], R[i + 1, i + 1 : k + 1], spill[i - position : k - position]
+        length = np.sqrt(below[0] ** 2 + rest[0] ** 2)
+        cos, sin = below[0] / length, rest[0] / length
+        for j in range(k - i):
+            u, v = below[j], rest[j]
+            above[j], rest[j] = cos * u + sin * v, cos * v - sin * u
+        s.z[i], z = cos * s.z[i + 1] + sin * z, cos * z - sin * s.z[i + 1]
+    s.counts[FREE] = k
+
+
+@jit
+def _dot(u: Array, v: Array, length: int) -> float:
+    total = 0.0
+    for j in range(length):
+        total += u[j] * v[j]
+    return total
+
+
+@jit
+def _free(s: State, queue: Array, count: int, lam: float, may_swap: bool, args: Array) -> bool:
+    """Append the first `count` of the queue to the factor; their `side` is already set.
+
+    Dependent ones stay fixed. If `may_swap` and the first is dependent, it enters alone with a tiny
+    pivot: the Newton step then runs along the null direction until another variable gives way.
+    Returns whether that happened.
+    """
+    V, R, first = s.scratch, s.R, s.counts[FREE]
+    swap = False
+    for start in range(0, count, len(V)):
+        k = known = s.counts[FREE]
+        batch = min(len(V), count - start)
+        for a in range(batch):
+            row = s.G[queue[start + a]]
+            for i in range(known):
+                V[a, i] = row[s.order[i]]
+        if batch < 3:
+            for a in range(batch):
+                blas.forward(R, known, V[a], args)
+        else:
+            blas.forward_rows(R, known, V, batch, args)
+        for a in range(batch):
+            j, v = queue[start + a], V[k - known]
+            for i in range(known):
+                v[i] = V[a, i]
+            for i in range(known, k):
+                v[i] = (s.G[j, s.order[i]] - _dot(v, V[i - known], i)) / R[i, i]
+            diagonal = s.G[j, j] + lam * s.terms[1, j]
+            pivot = diagonal - _dot(v, v, k)
+            dependent = pivot <= DEPENDENT * diagonal
+            if swap or k == len(R) or (dependent and not (may_swap and k == first)):
+                s.side[j] = 0
+                continue
+            swap = dependent
+            R[k, k] = np.sqrt(max(pivot, DEPENDENT * diagonal))
+            s.z[k] = (_pull(s, j, s.side[j], lam) - _dot(v, s.z, k)) / R[k, k]
+            s.order[k] = j
+            k += 1
+        for i in range(k):
+            for a in range(max(known, i + 1), k):
+                R[i, a] = V[a - known, i]
+        s.counts[FREE] = k
+    return swap
+
+
+@jit
+def _violators(s: State, lam: float, noise: float, queue: Array, scores: Array) -> int:
+    """Queue the fixed variables that are pulled off their breakpoints, the worst first."""
+    count = 0
+    for j in range(s.counts[SIZE]):
+        if s.side[j] != 0 or (s.b[j] == 0 and abs(s.gradient[j]) <= lam * s.terms[0, j]):
+            continue
+        pull = _pull(s, j, np.sign(s.gradient[j] if s.b[j] == 0 else s.b[j]), lam)
+        room = s.b[j] < s.terms[3, j] if pull > 0 else s.b[j] > s.terms[2, j]
+        if room and abs(pull) > noise * s.norms[j]:
+            queue[count], scores[count] = j, abs(pull) / s.norms[j]
+            count += 1
+    # More than doubling the free set mostly admits variables that must leave again.
+    taken = min(count, max(s.counts[FREE], 8))
+    for a in range(taken):
+        best = a
+        for i in range(a + 1, count):
+            if scores[i] > scores[best]:
+                best = i
+        j = queue[best]
+        queue[best], scores[best], queue[a] = queue[a], scores[a], j
+        s.side[j] = np.sign(s.gradient[j] if s.b[j] == 0 else s.b[j])
+    return taken
+
+
+@jit
+def _turn_back(s: State, first: int, lam: float, step: Array, args: Array) -> None:
+    """Fix again the newcomers, from position `first` on, that Newton would move the wrong way.
+
+    They come last in R, so their part of the step takes only a small triangular solve.
+    """
+    while s.counts[FREE] > first + 1:
+        k = s.counts[FREE]
+        for i in range(first, k):
+            step[i] = s.z[i]
+        blas.backward(s.R, first, k, step, args)
+        for i in range(k - 1, first - 1, -1):
+            if _room(s, s.order[i], step[i], lam) == 0:
+                _fix(s, i)
+        if s.counts[FREE] == k:
+            return
+
+
+@jit
+def _descend(s: State, lam: float, bold: bool, step: Array, args: Array) -> int:
+    """Go to the minimum over the free variables, fixing some on the way. Returns the steps taken."""
+    steps = 0
+    while s.counts[FREE] > 0:
+        k, steps = s.counts[FREE], steps + 1
+        for i in range(k):
+            step[i] = s.z[i]
+        blas.backward(s.R, 0, k, step, args)
+        length = 1.0
+        if not bold:
+            for i in range(k):
+                length = min(length, _room(s, s.order[i], step[i], lam))
+        for i in range(k):
+            s.z[i] *= 1 - length
+        for i in range(k - 1, -1, -1):
+            j = s.order[i]
+            stop, reached = _stop(s, j, step[i], lam), s.b[j] + length * step[i]
+            if _room(s, j, step[i], lam) <= length * (1 + ROUNDING):
+                for above in range(i + 1):
+                    s.z[above] += s.R[above, i] * (reached - stop)
+                _fix(s, i)
+                reached = stop
+            s.b[j] = reached
+        if s.counts[FREE] == k:
+            break
+    return steps
+
+
+@jit
+def follow(s: State, lams: Array, start: int, y_norm: float, refactor: bool, out: Array) -> int:
+    """Solve at lams[start:], each from the last, into the rows of `out`. Returns how far it got.
+
+    `refactor` says that R is out of date at each new lam, as it is under a ridge term.
+    """
+    m, work = s.counts[SIZE], 0.0
+    queue, scores, step = np.empty(m, np.int64), np.empty(m), np.empty(len(s.z))
+    args = blas.workspace()
+    size = update_gradient(s)
+    for point in range(start, len(lams)):
+        lam, k = lams[point], s.counts[FREE]
+        for i in range(k):
+            j = queue[i] = s.order[i]
+            if s.b[j] != 0:
+                s.side[j] = np.sign(s.b[j])
+            s.z[i] = _pull(s, j, s.side[j], lam)
+        if refactor:
+            s.counts[FREE] = 0
+            _free(s, queue, k, lam, not refactor, args)
+            work += k**3 / 3
+        else:
+            blas.forward(s.R, k, s.z, args)
+        swap = False
+        while True:
+            steps = _descend(s, lam, s.counts[ROUND] < BOLD_ROUNDS and not swap, step, args)
+            size, k = update_gradient(s), s.counts[FREE]
+            s.counts[ROUND] += 1
+            work += 10.0 * (m + steps * k) * k
+            if s.counts[ROUND] > 100 + 20 * len(s.R):  # rounding has made it cycle
+                break
+            count = _violators(s, lam, ROUNDING * (y_norm + size), queue, scores)
+            swap = _free(s, queue, count, lam, count > 0, args)
+            if s.counts[FREE] == k:
+                break
+            _turn_back(s, k, lam, step, args)
+            work += count * k * k
+            if work > PATIENCE:
+                return point
+        s.counts[ROUND] = 0
+        for j in range(m):
+            out[point, j] = s.b[j]
+        if work > PATIENCE:
+            return point + 1
+    return len(lams)

@@ -1,0 +1,68 @@
+"""Sequential minimal optimisation on a block of a box-constrained QP with one equality.
+
+Pairs are chosen by second-order gain (Fan, Chen and Lin, 2005). To vectorise the searches, each
+candidate's index rides in the low bits of its score, which makes an argmax a plain integer max.
+"""
+
+import numpy as np
+
+from optmodels.arrays import Array
+from optmodels.compiled.jit import bits, jit
+
+INDEX = 2**12 - 1
+BARRED = 1e300
+# Stands in for the curvature along a pair where that is not positive, relative to the diagonal.
+FLAT = 1e-12
+
+
+@jit
+def _ordered(x: float) -> int:
+    """An integer that sorts as x does."""
+    raw = bits(x)
+    return raw ^ ((raw >> 63) & (2**63 - 1))
+
+
+@jit
+def solve_block(
+    K: Array, e: Array, a: Array, lower: Array, upper: Array, tol: float, most: int
+) -> int:
+    """Maximise e·δ − ½δᵀKδ with Σδ = 0, moving `a` and `e`. Returns the number of steps.
+
+    Stops after `most` steps, or once no pair's difference in e exceeds `tol`.
+    """
+    q = len(a)
+    diagonal, no_rise, no_fall = np.empty(q), np.empty(q), np.empty(q)
+    flat = 0.0
+    for k in range(q):
+        diagonal[k] = K[k, k]
+        flat = max(flat, FLAT * abs(K[k, k]))
+        no_rise[k] = BARRED * (a[k] >= upper[k])
+        no_fall[k] = BARRED * (a[k] <= lower[k])
+    flat = flat if flat > 0 else FLAT
+    i = j = 0
+    move = 0.0
+    for steps in range(most + 1):
+        row, other, best = K[i], K[j], -(2**63) + 1
+        for k in range(q):
+            e[k] -= move * (np.float64(row[k]) - np.float64(other[k]))
+            best = max(best, (_ordered(e[k] - no_rise[k]) & ~INDEX) | k)
+        i = best & INDEX
+        row, top, own = K[i], e[i] - no_rise[i], diagonal[i]
+        best = widest = 0
+        for k in range(q):
+            rise = top - (e[k] + no_fall[k])
+            curvature = own + diagonal[k] - 2 * np.float64(row[k])
+            gain = rise * abs(rise) / (curvature if curvature > flat else flat)
+            best = max(best, (bits(gain) & ~INDEX) | k)
+            widest = max(widest, bits(rise))
+        if widest <= bits(tol) or steps == most:
+            return steps
+        j = best & INDEX
+        up, down = upper[i] - a[i], a[j] - lower[j]
+        move = min((top - e[j]) / max(own + diagonal[j] - 2 * np.float64(row[j]), flat), up, down)
+        a[i] = upper[i] if move == up else a[i] + move
+        a[j] = lower[j] if move == down else a[j] - move
+        for k in (i, j):
+            no_rise[k] = BARRED * (a[k] >= upper[k])
+            no_fall[k] = BARRED * (a[k] <= lower[k])
+    return most

@@ -1,0 +1,230 @@
+"""A weighted, implicitly centred matrix: the one way in which solvers read X."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from optmodels import threads, validation
+from optmodels.arrays import Array, Index, Matrix, dense, is_sparse, read_only
+from optmodels.design.moments import READ_COST, column_moments
+
+# A mean of up to this many standard deviations is removed after a product, at the cost of one
+# digit in a Gram matrix. A larger one is removed before it, tile by tile.
+HARMLESS_OFFSET = 4.0
+# Entries in a tile of rows: 2 MB stays in cache between the products that share it.
+TILE_ENTRIES = 2**18
+# Products of matrices reach full speed from about this many rows.
+TILE_ROWS = 512
+# Above this density, BLAS on filled-in tiles beats a sparse product of matrices.
+DENSE_ENOUGH = 0.08
+
+
+class Design:
+    """The matrix X̃ = X − 1·centreᵀ with row weights S, never formed whole.
+
+    Attributes
+    ----------
+    weights, total
+        The diagonal of S and its sum; `weighted` is False if none were given.
+    means, spreads
+        Each column's weighted mean, and its weighted norm about that mean.
+    centre, norms
+        What is subtracted from each column (its mean or zero), and the weighted norm of the rest.
+    """
+
+    def __init__(self, X: Matrix, weights: Array | None, centred: bool, name: str = "X") -> None:
+        self.X = X
+        self.n, self.p = X.shape
+        self.sparse = is_sparse(X)
+        self.entries: int = X.size
+        self.centred = centred
+        self.weighted = weights is not None
+        self.weights = read_only(np.ones(self.n) if weights is None else weights)
+        self.total = float(self.n if weights is None else weights.sum())
+        origin, offset, squares = column_moments(name, X, self.weights, self.total)
+        self.means = origin + offset
+        self.spreads = np.sqrt(squares)
+        mean_squares = self.total * self.means**2
+        self.raw_norms = np.sqrt(squares + mean_squares)
+        self.norms = self.spreads if centred else self.raw_norms
+        self.centre = self.means if centred else np.zeros(self.p)
+        # centre = shift + rest: tiles hold X − shift, and products are corrected for the rest.
+        self._stored, self._shift, self._rest = X, None, self.centre
+        self.shift = np.zeros(self.p)
+        if centred and (far := mean_squares > HARMLESS_OFFSET**2 * squares).any():
+            self.shift = shift = far * self.means
+            self._rest = (origin - shift) + offset
+            if self.sparse:
+                self._stored = _subtract_from_columns(X, shift)
+            else:
+                self._shift = shift
+
+    @property
+    def constant_column(self) -> int | None:
+        """The first column that is constant and not zero: an intercept written into X."""
+        constant = np.flatnonzero((self.spreads == 0) & (self.means != 0))
+        return int(constant[0]) if len(constant) else None
+
+    def reduce(self, work: Callable[[slice, Matrix], Any], width: int = 1) -> Any:
+        """Sum work(rows, tile) over tiles of rows, in threads; `work` may return None.
+
+        `width` is the number of columns that `work` multiplies a tile by.
+        """
+        if self.sparse:
+            parts = self._sparse_tiles
+        else:
+            height = max(TILE_ENTRIES // self.p, min(8 * width, TILE_ROWS), 8)
+            parts = [(rows, None) for rows in threads.slices(self.n, height)]
+
+        def play(hand: Iterator[tuple[slice, Matrix]]) -> Any:
+            total = None
+            for rows, tile in hand:
+                total = _add(total, work(rows, self._tile(rows) if tile is None else tile))
+            return total
+
+        total, *others = threads.share(play, parts, self.entries * (READ_COST + width))
+        for other in others:
+            total = _add(total, other)
+        return total
+
+    def dot(self, b: Array) -> Array:
+        """X̃b, for a vector or for columns of coefficients."""
+        out = np.empty((self.n, *b.shape[1:]))
+        constant = self._rest @ b
+
+        def work(rows: slice, tile: Matrix) -> None:
+            np.subtract(tile @ b, constant, out=out[rows])
+
+        self.reduce(work, b.size // self.p)
+        return out
+
+    def tdot(self, v: Array) -> Array:
+        """X̃ᵀv, without the weights."""
+        product = self.reduce(lambda rows, tile: v[rows].T @ tile, v.size // self.n)
+        return (product - np.multiply.outer(v.sum(axis=0), self._rest)).T
+
+    def gradients(self, B: Array, Y: Array, residuals: Array | None = None) -> tuple[Array, Array]:
+        """X̃ᵀSr and rᵀSr for r = y − X̃b, in one pass; b and y are the rows of B and Y.
+
+        Y has one row, or as many as B. The residuals are kept if an array is given for them.
+        """
+        constant = (B @ self._rest)[:, None]
+
+        def work(rows: slice, tile: Matrix) -> tuple[Array, ...]:
+            r = Y[:, rows] + constant
+            r -= B @ tile.T
+            if residuals is not None:
+                residuals[:, rows] = r
+            weighted = r * self.weights[rows] if self.weighted else r
+            return weighted @ tile, np.vecdot(weighted, r), weighted.sum(axis=1)
+
+        products, squares, sums = self.reduce(work, len(B))
+        products -= sums[:, None] * self._rest
+        return products, squares
+
+    def gram(self, Y: Array, weights: Array | None = None) -> tuple[Array, Array]:
+        """X̃ᵀSX̃ and YSX̃ for the rows of Y, in one pass; `weights` stands in for S."""
+        validation.require_room(self.p, self.p, "The Gram matrix", "Use fewer columns.")
+        s = self.weights if weights is None else weights
+        root = np.sqrt(s) if self.weighted or weights is not None else None
+        left = np.concatenate([Y, np.ones((1, self.n))])
+        if root is not None:
+            left *= s
+
+        def work(rows: slice, tile: Matrix) -> tuple[Array, ...]:
+            products = left[:, rows] @ tile
+            return _square(tile if root is None else scale_rows(tile, root[rows])), products
+
+        G, products = self.reduce(work, self.p)
+        if self.centred:
+            sums = left.sum(axis=1)
+            half = products[-1] - 0.5 * sums[-1] * self._rest
+            pair = np.array([half, self._rest])
+            G -= pair.T @ pair[::-1]
+            products -= sums[:, None] * self._rest
+        return G, products[:-1]
+
+    def cross(self, other: "Design") -> Array:
+        """X̃ᵀSZ̃, where Z̃ is another design on the same rows and weights."""
+        Z = other.shifted()
+        products = self.shifted().T @ (scale_rows(Z, self.weights) if self.weighted else Z)
+        return dense(products) - self.total * np.outer(self._rest, other._rest)
+
+    def outer(self) -> Array:
+        """S^½X̃X̃ᵀS^½, the Gram matrix of the rows."""
+        validation.require_room(self.n, self.n, "The Gram matrix of the rows", "Use fewer rows.")
+        X = self.shifted()
+        with threads.threaded_blas(self.n * self.entries):
+            K = _square(X.T)
+        if self.centred:
+            half = X @ self._rest - 0.5 * self._rest @ self._rest
+            K -= half[:, None] + half
+        return K * np.sqrt(np.outer(self.weights, self.weights)) if self.weighted else K
+
+    def rows(self, index: Index) -> Array:
+        """Some rows of X̃, as a new dense array."""
+        return dense(self._tile(index)) - self._rest
+
+    def columns(self, index: Index) -> Array:
+        """Some columns of X̃, as the rows of a new dense array."""
+        if self.sparse:
+            block = self._by_column[index].toarray()
+        elif isinstance(index, slice) or self.X.flags.f_contiguous:
+            block = self.X.T[index]
+        else:
+            block = self.X.take(index, axis=1).T
+        if self._shift is not None:
+            block = block - self._shift[index, None]
+        return block - self._rest[index, None]
+
+    def shifted(self) -> Matrix:
+        """X less any large column offsets: dense or sparse as X is."""
+        return self._stored if self._shift is None else self._stored - self._shift
+
+    def subset(self, columns: Array) -> "Design":
+        """The design of some columns."""
+        X = self.X[:, columns]
+        X = X if self.sparse else read_only(X)
+        return Design(X, self.weights if self.weighted else None, self.centred)
+
+    def _tile(self, rows: Index) -> Matrix:
+        return self._stored[rows] if self._shift is None else self._stored[rows] - self._shift
+
+    @cached_property
+    def _sparse_tiles(self) -> list[tuple[slice, Matrix]]:
+        halves = threads.slices(self.n, self.n if self.entries < TILE_ENTRIES else -(-self.n // 2))
+        return [(rows, self._stored[rows]) for rows in halves]
+
+    @cached_property
+    def _by_column(self) -> Matrix:
+        return self._stored.T.tocsr()
+
+
+def scale_rows(X: Matrix, factors: Array) -> Matrix:
+    return X.multiply(factors[:, None]).tocsr() if is_sparse(X) else X * factors[:, None]
+
+
+def _square(tile: Matrix) -> Array:
+    """tileᵀ·tile, dense."""
+    n, p = tile.shape
+    if not is_sparse(tile) or tile.nnz < DENSE_ENOUGH * n * p:
+        return dense(tile.T @ tile)
+    return sum(_square(tile[rows].toarray()) for rows in threads.slices(n, TILE_ROWS))  # type: ignore[return-value]
+
+
+def _add(total: Any, part: Any) -> Any:
+    if total is None:
+        return part
+    if isinstance(part, tuple):
+        return tuple(map(_add, total, part))
+    total += part
+    return total
+
+
+def _subtract_from_columns(X: Matrix, shift: Array) -> Matrix:
+    """Only columns that are nearly full have a large mean, so this adds few entries."""
+    from scipy.sparse import csr_array
+
+    return X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(shift[None, :])

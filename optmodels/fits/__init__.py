@@ -1,0 +1,1 @@
+"""What `solve` returns: a certified answer that predicts, and holds no training matrix."""

@@ -1,0 +1,1 @@
+"""Models: validated data, an objective and its certificate. No model knows an algorithm."""

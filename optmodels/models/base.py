@@ -1,0 +1,139 @@
+"""What every model shares."""
+
+import math
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from optmodels import validation
+from optmodels.arrays import Array, Index, Matrix
+from optmodels.errors import InputError
+from optmodels.fits.base import Fit
+from optmodels.solution import Solution
+
+
+class Model:
+    """An optimisation problem over the rows of X. Its attributes cannot be reassigned.
+
+    A model views float64 data in place: do not change the arrays while it is in use.
+    """
+
+    X: Matrix
+    y: Array
+    sample_weight: Array | None
+    columns: validation.Columns
+    intercept: bool
+    default_tol: float = 1e-6
+    needs_dual: ClassVar[bool] = False
+    """Whether the certificate needs a dual point that the coefficients do not determine."""
+    tunable: ClassVar[tuple[str, ...]] = ()
+    """The numbers that can change without touching the data, the main one first."""
+    _options: dict[str, Any]
+    """The constructor's arguments besides the rows."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.__dict__:
+            raise AttributeError(f"A model is frozen: use model.replace({name}=...).")
+        self.__dict__[name] = value
+
+    def __repr__(self) -> str:
+        options = [f"{k}={v!r}" for k, v in self._options.items() if v is not None]
+        brief = [text if len(text) < 48 else text.split("=")[0] + "=..." for text in options]
+        return f"{type(self).__name__}({', '.join([' × '.join(map(str, self.X.shape)), *brief])})"
+
+    def judge(self, solution: Solution, tol: float) -> Fit:
+        """The fit that a solution amounts to, with its certificate, whether or not that holds."""
+        raise NotImplementedError
+
+    def claim(self, coef: Any, intercept: Any) -> Solution:
+        """Somebody's coefficients as a solution, if they have this model's shape."""
+        shape = self.coef_shape
+        coef = validation.numbers("coef", coef)
+        if len(shape) == 1 and coef.shape in ((1, *shape), (*shape, 1)):
+            coef = coef.reshape(shape)
+        if coef.shape != shape:
+            raise InputError(f"coef must have shape {shape}, but has shape {coef.shape}.")
+        validation.require_finite("coef", coef)
+        if intercept is not None:
+            intercept = validation.numbers("intercept", intercept).ravel()
+            if not self.intercept:
+                if intercept.any():
+                    raise InputError("intercept is not zero, but the model has intercept=False.")
+                intercept = np.zeros(math.prod(shape[1:]))
+            intercept = validation.vector("intercept", intercept, math.prod(shape[1:]))
+            intercept = intercept if shape[1:] else float(intercept[0])
+        return Solution("given", coef.copy(), intercept)
+
+    @property
+    def coef_shape(self) -> tuple[int, ...]:
+        return (self.X.shape[1], *self.y.shape[1:])
+
+    @property
+    def quadratic(self) -> bool:
+        """Whether the twin is a QP, which is all that OSQP takes."""
+        return True
+
+    def dual_of(self, fit: Any) -> Array:
+        """A fit's dual point, for a model that `needs_dual`."""
+        raise NotImplementedError
+
+    def fitted(self, fit: Fit) -> Array:
+        """The fit's function on the training rows, which is what routes are compared by."""
+        return fit.scores(self.X)
+
+    @property
+    def unit(self) -> float:
+        """The weighted norm that fitted values are measured against, should they be near zero."""
+        return float(len(self.y) if self.sample_weight is None else self.sample_weight.sum()) ** 0.5
+
+    def blur(self, fit: Fit) -> float:
+        """How far rounding alone can move the fit's objective."""
+        return 0.0
+
+    def require_stated(self) -> None:
+        """Refuse a model that leaves a parameter open, as one meant for a path may."""
+
+    def afresh(self) -> Self:
+        """A copy to work on, so that factorisations neither outlive a solve nor speed the next."""
+        return self._with()
+
+    def replace(self, **changes: Any) -> Self:
+        """The same data with other options."""
+        if unknown := changes.keys() - self._options.keys():
+            raise InputError(
+                f"{type(self).__name__} has no option {min(unknown)!r}; "
+                f"it has {', '.join(self._options)}."
+            )
+        if changes.keys() <= set(self.tunable):
+            numbers = self._tuned(**changes)
+            return self._with(**numbers, _options=self._options | numbers)
+        others = {name: changes.pop(name) for name in list(changes) if name not in self.tunable}
+        return self._rebuilt(slice(None), others).replace(**changes)
+
+    def restrict(self, rows: Index) -> Self:
+        """The same model on some of its rows; whatever it learns from data, it learns anew."""
+        return self._rebuilt(rows, {})
+
+    def _tuned(self, **numbers: Any) -> dict[str, Any]:
+        """Validated values for some of the `tunable` attributes."""
+        return {name: validation.scalar(name, value) for name, value in numbers.items()}
+
+    def _rows(self, rows: Index) -> dict[str, Any]:
+        """The constructor's arguments that have an entry per row."""
+        weights = None if self.sample_weight is None else self.sample_weight[rows]
+        return {"X": self.X[rows], "y": self.y[rows], "sample_weight": weights}
+
+    def _rebuilt(self, rows: Index, changes: dict[str, Any]) -> Self:
+        return type(self)(**self._rows(rows), **self._options | changes)._with(columns=self.columns)
+
+    def _with(self, **attributes: Any) -> Self:
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__dict__, **attributes)
+        return other
+
+    def _take_rows(self, given: Any, X: Matrix, y: Any, sample_weight: Any) -> None:
+        """Keep X, the validated form of `given`, with its column names and its weights."""
+        validation.require_aligned(given, y=y, sample_weight=sample_weight)
+        self.X = X
+        self.columns = validation.Columns(X.shape[1:], validation.column_names(given))
+        self.sample_weight = validation.weights(sample_weight, X.shape[0])

@@ -1,0 +1,76 @@
+"""What the models that take a kernel share."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from optmodels.arrays import ROUNDING, Array, Index
+from optmodels.errors import InputError
+from optmodels.fits.base import Expansion
+from optmodels.kernels.base import SINGLE, as_kernel, semidefinite
+from optmodels.kernels.matrix import KernelMatrix
+from optmodels.kernels.products import Linear
+from optmodels.models.base import Model
+
+# Rows up to which a kernel of unknown kind is checked for being positive semidefinite.
+MOST_CHECKED = 4000
+
+
+class KernelModel(Model):
+    """A model over functions f(x) = Σ vᵢk(x, xᵢ) + b₀."""
+
+    def _take_kernel(self, kernel: Any, X: Any, y: Any, sample_weight: Any) -> None:
+        if isinstance(kernel, int | float):
+            kernel = str(kernel)  # a constant is a term of a kernel, but no kernel to fit with
+        kernel = Linear() if kernel is None else as_kernel(kernel)
+        self._take_rows(X, kernel.read("X", X), y, sample_weight)
+        self.kernel = kernel.fitted(self.X, self.sample_weight)
+        self.linear = isinstance(kernel, Linear)
+        self.n: int = self.X.shape[0]
+        self.weights = np.ones(self.n) if self.sample_weight is None else self.sample_weight
+        if not kernel.definite:
+            self._require_symmetric()
+
+    @cached_property
+    def K(self) -> KernelMatrix:
+        return self.kernel.among(self.X)
+
+    @cached_property
+    def doubt(self) -> str:
+        """Why the problem is not known to be convex; empty if it is."""
+        if self.kernel.definite:
+            return ""
+        rows = np.flatnonzero(self.weights)
+        sample = rows[:: -(-len(rows) // MOST_CHECKED)]
+        if not semidefinite(self.K.take(sample, sample).toarray()):
+            return "the kernel is not positive semidefinite"
+        if len(sample) < len(rows):
+            return f"the kernel is not checked for being positive semidefinite past {MOST_CHECKED} rows"
+        return ""
+
+    @property
+    def coef_shape(self) -> tuple[int, ...]:
+        if not self.linear:
+            raise InputError("certify judges coefficients, and this model has a nonlinear kernel.")
+        return super().coef_shape
+
+    def product_noise(self, v: Array) -> Array:
+        """The rounding error of each entry of Kv, since |Kᵢⱼ| ≤ √(KᵢᵢKⱼⱼ)."""
+        root = np.sqrt(np.abs(self.K.diagonal))
+        return ROUNDING * root * (root @ np.abs(v))
+
+    def expansion(self, v: Array) -> Expansion:
+        rows = np.flatnonzero(v)
+        return Expansion(self.kernel, self.kernel.points(self.X, rows), v[rows])
+
+    def _require_symmetric(self) -> None:
+        rows = np.arange(0, self.n, -(-self.n // 512))
+        K = self.K.block(rows, rows)
+        if np.abs(K - K.T).max() > 16 * SINGLE * np.abs(K).max():
+            raise InputError("kernel is not symmetric: k(x, z) must equal k(z, x).")
+
+    def _rows(self, rows: Index) -> dict[str, Any]:
+        weights = None if self.sample_weight is None else self.sample_weight[rows]
+        X = self.kernel.restrict(self.X, rows, rows)
+        return {"X": X, "y": self.y[rows], "sample_weight": weights}

@@ -1,0 +1,174 @@
+"""Ridge and the LASSO: squared loss with a norm of b as a penalty or under a budget."""
+
+from typing import Any
+
+import numpy as np
+
+from optmodels import validation
+from optmodels.arrays import ROUNDING, TINY, Array, excess, or_one
+from optmodels.errors import InputError
+from optmodels.fits.base import PenalisedFit
+from optmodels.models.penalty import Penalty, squared_loss_conditions
+from optmodels.models.squared_loss import Residual, SquaredLoss
+from optmodels.solution import Audit, Solution
+
+# A point that leaves this share of its budget unused is judged as if it had no budget.
+SLACK = 1e-5
+
+
+class Penalised(SquaredLoss):
+    """RSS + lam·size(b), or RSS subject to size(b) ≤ budget."""
+
+    tunable = ("lam", "budget")
+    lam: float | None
+    budget: float | None
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        lam: float | None = None,
+        *,
+        budget: float | None = None,
+        sample_weight: Any = None,
+        intercept: bool = False,
+    ) -> None:
+        numbers = self._tuned(lam=lam, budget=budget)
+        self.lam, self.budget = numbers.values()
+        self._take_data(X, y, sample_weight, intercept)
+        self._options = numbers | {"intercept": intercept}
+
+    def size(self, B: Array) -> Array:
+        """The penalised norm of each row of B."""
+        raise NotImplementedError
+
+    def _multipliers(self, B: Array, at: Residual) -> Array:
+        """The penalty under which each row of B would be stationary along its own direction."""
+        raise NotImplementedError
+
+    def _conditions(self, B: Array, at: Residual, lams: Array) -> tuple[Array, Array]:
+        """The penalised problem's duality gap and stationarity residual, for each row of B."""
+        raise NotImplementedError
+
+    def _tuned(self, **numbers: Any) -> dict[str, Any]:
+        given = {name: value for name, value in numbers.items() if value is not None}
+        if len(given) == 2:
+            raise InputError("Give lam or budget, not both: each determines the other.")
+        if not numbers:
+            return {}
+        return dict.fromkeys(self.tunable) | {k: validation.scalar(k, v) for k, v in given.items()}
+
+    def require_stated(self) -> None:
+        if self.lam is None and self.budget is None:
+            raise InputError(f"{type(self).__name__} needs lam or budget.")
+
+    def audit(
+        self, B: Array, intercepts: Any, lams: Array | None, budgets: Array | None = None
+    ) -> tuple[Audit, Array, Array]:
+        """Certify the rows of B at once; also returns their intercepts and penalties.
+
+        Under budgets, `lams` are the claimed multipliers, or None to infer them.
+        """
+        at, sizes = self.residual(B, intercepts), self.size(B)
+        if lams is None:
+            assert budgets is not None
+            lams = self._multipliers(B, at) * (sizes >= (1 - SLACK) * budgets)
+        finite = np.isfinite(lams)  # only a ridge budget of zero has no finite multiplier
+        gaps, stationarity = self._conditions(B, at, np.where(finite, lams, 0.0))
+        conditions = {"stationarity": stationarity * finite}
+        if budgets is None:
+            return at.audit(lams * sizes, gaps, conditions), at.intercepts, lams
+        unused = budgets - sizes
+        unused = np.sign(unused) * excess(unused, ROUNDING * budgets)
+        gaps = np.where(finite, gaps, 0.0) + np.where(finite, lams, 0.0) * unused
+        audit = at.audit(0.0, np.maximum(gaps, 0.0), conditions)
+        audit.residuals["budget"] = np.maximum(-unused, 0.0) / (np.maximum(budgets, sizes) + TINY)
+        return audit, at.intercepts, lams
+
+    def judge(self, solution: Solution, tol: float) -> PenalisedFit:
+        B = np.reshape(solution.coef, (1, -1))
+        lam = solution.multipliers.get("budget", self.lam)
+        audit, intercepts, lams = self.audit(
+            B,
+            None if solution.intercept is None else np.array([solution.intercept]),
+            None if lam is None else np.array([lam]),
+            None if self.budget is None else np.array([self.budget]),
+        )
+        return self.fit_at(0, audit, B, intercepts, lams, solution.solver, tol)
+
+    def fit_at(
+        self, i: int, audit: Audit, B: Array, intercepts: Array, lams: Array, solver: str, tol: float
+    ) -> PenalisedFit:
+        """The fit for one row of an audit."""
+        return PenalisedFit(
+            coef=B[i].copy(),
+            intercept=float(intercepts[i]),
+            objective=float(audit.objective[i]),
+            certificate=audit.certificate(i, tol),
+            solver=solver,
+            columns=self.columns,
+            multipliers={} if self.budget is None else {"budget": float(lams[i])},
+            lam=float(lams[i]),
+            budget=float(self.size(B[i])) if self.budget is None else self.budget,
+        )
+
+
+class Ridge(Penalised):
+    """Minimise RSS + lam‖b‖², or RSS subject to ‖b‖² ≤ budget.
+
+    Parameters
+    ----------
+    X : (n, p) dense or sparse
+    y : (n,)
+    lam, budget
+        One of the two. The fit reports both.
+    sample_weight : (n,), optional
+        How many times each row counts.
+    intercept
+        Whether to fit an intercept, which is never penalised.
+    """
+
+    @property
+    def quadratic(self) -> bool:
+        return self.budget is None
+
+    def size(self, B: Array) -> Array:
+        return np.vecdot(B, B)
+
+    def _multipliers(self, B: Array, at: Residual) -> Array:
+        sizes = self.size(B)
+        along = np.maximum(np.vecdot(at.gradients, B), 0.0) / or_one(sizes)
+        return np.where((sizes == 0) & at.gradients.any(axis=1), np.inf, along)
+
+    def _conditions(self, B: Array, at: Residual, lams: Array) -> tuple[Array, Array]:
+        return self.ridge_conditions(B, at, lams)
+
+
+class Lasso(Penalised):
+    """Minimise RSS + lam‖b‖₁, or RSS subject to ‖b‖₁ ≤ budget.
+
+    The parameters are those of `Ridge`. glmnet's λ and scikit-learn's alpha are lam / 2n.
+
+    Examples
+    --------
+    >>> import optmodels as om
+    >>> fit = om.solve(om.Lasso([[1, 0], [0, 1]], [3, 1], budget=1.5))
+    >>> fit.coef, fit.lam
+    (array([1.5, 0. ]), 3.0)
+    """
+
+    @property
+    def penalty(self) -> Penalty:
+        """‖b‖₁ as it stands beside ½·RSS."""
+        return Penalty(self.design.p, l1=0.5)
+
+    def size(self, B: Array) -> Array:
+        return np.abs(B).sum(axis=-1)
+
+    def _multipliers(self, B: Array, at: Residual) -> Array:
+        sizes = self.size(B)
+        along = np.maximum(np.vecdot(at.gradients, B), 0.0) / or_one(sizes)
+        return 2 * np.where(sizes > 0, along, np.abs(at.gradients).max(axis=1))
+
+    def _conditions(self, B: Array, at: Residual, lams: Array) -> tuple[Array, Array]:
+        return squared_loss_conditions(self.regression, self.penalty, B, at, lams)[1:]

@@ -1,0 +1,124 @@
+"""What the linear models with squared loss share: their data, and the residual at a point."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from optmodels import validation
+from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, or_one
+from optmodels.design.matrix import Design
+from optmodels.design.regression import Regression
+from optmodels.fits.base import Fit
+from optmodels.models.base import Model
+from optmodels.solution import Audit
+
+
+@dataclass
+class Residual:
+    """The squared loss at some points, one entry or row for each.
+
+    Attributes
+    ----------
+    gradients, squares
+        X̃ᵀSr and rᵀSr, where r is the residual under the best intercept.
+    noise
+        The norm of r's rounding error.
+    level, drift
+        How far the given intercept is above the best, and the norm that this adds to r.
+    """
+
+    intercepts: Array
+    gradients: Array
+    squares: Array
+    noise: Array
+    level: Array
+    drift: Array
+    y_norms: Array
+
+    def audit(
+        self, penalty: Any, shortfall: Array, residuals: dict[str, Array], note: str = ""
+    ) -> Audit:
+        """Add the intercept's share to a certificate for the coefficients.
+
+        `residuals` are in the units of y. An objective below the rounding error of ‖y‖² counts as
+        that much when the gap is made relative, so that an exact fit can be judged.
+        """
+        objective = self.squares + self.drift**2 + penalty
+        scale = np.maximum(objective, EPS * self.y_norms**2)
+        unit = self.y_norms + TINY**0.5
+        relative = {name: value / unit for name, value in residuals.items()}
+        relative["intercept"] = self.drift / unit
+        return Audit(objective, shortfall + self.drift**2, scale, relative, note)
+
+
+class SquaredLoss(Model):
+    """A model whose loss is RSS = Σ sᵢ(xᵢ·b + b₀ − yᵢ)²."""
+
+    def _take_data(
+        self, X: Any, y: Any, sample_weight: Any, intercept: Any, *, several: bool = False
+    ) -> None:
+        self._take_rows(X, validation.matrix("X", X, finite=False), y, sample_weight)
+        self.y = validation.vector("y", y, self.X.shape[0], several=several)
+        self.intercept = validation.flag("intercept", intercept)
+        self.design = Design(self.X, self.sample_weight, self.intercept)
+        self.regression = Regression(self.design, self.y)
+
+    def afresh(self) -> Self:
+        return self._with(regression=self.regression.afresh())
+
+    def fitted(self, fit: Fit) -> Array:
+        return self.design.dot(fit.coef)
+
+    @property
+    def unit(self) -> float:
+        return float(np.linalg.norm(self.regression.y_norms))
+
+    def blur(self, fit: Fit) -> float:
+        noise = np.linalg.norm(self.regression.noise(fit.coef.reshape(self.design.p, -1).T))
+        return float(noise * (noise + 2 * fit.objective**0.5) + EPS * self.unit**2)
+
+    def residual(self, B: Array, intercepts: Any, keep: Array | None = None) -> Residual:
+        """The loss at the rows of B; `intercepts` of None are the best ones."""
+        data, design = self.regression, self.design
+        gradients, squares = design.gradients(B, data.Y, keep)
+        best = data.intercepts(B)
+        if intercepts is None:
+            intercepts, level = best, np.zeros(len(B))
+            drift = level
+        else:
+            level = intercepts - best
+            rounding = ROUNDING * (np.abs(data.y_centre) + np.abs(B) @ np.abs(design.centre))
+            drift = excess(level, rounding) * design.total**0.5
+        return Residual(intercepts, gradients, squares, data.noise(B), level, drift, data.y_norms)
+
+    def ridge_conditions(self, B: Array, at: Residual, lams: Array) -> tuple[Array, Array]:
+        """The duality gap and the stationarity residual of RSS + lam‖b‖², for each row of B.
+
+        The gap is what a Newton step would gain. Where lam is large enough, ‖gradient‖²/lam
+        bounds it with no need for a factorisation. NaN means that there is no bound.
+        """
+        slopes = at.gradients - lams[:, None] * B
+        curvature = np.sqrt(self.design.norms**2 + lams[:, None])
+        objective = at.squares + lams * np.vecdot(B, B)
+        noise = at.noise + ROUNDING * np.sqrt(objective)
+        stationarity = excess((np.abs(slopes) / or_one(curvature)).max(axis=1), noise)
+        gaps = excess(np.sqrt(objective), noise) ** 2  # zero is always a bound
+        for i, lam in enumerate(lams.tolist()):
+            if lam:
+                gaps[i] = min(gaps[i], float(slopes[i] @ slopes[i]) / lam)
+            if gaps[i] <= NEGLIGIBLE * objective[i]:
+                continue
+            if (factor := self.regression.factor(lam)) is not None:
+                step = factor.whiten(slopes[i])
+                gaps[i] = max((step @ step) ** 0.5 - noise[i], 0.0) ** 2
+                if factor.basis is not None:
+                    idle = B[i] - factor.basis @ (B[i] @ factor.basis)
+                    gaps[i] += lam * idle @ idle
+            elif not lam and gaps[i] > EPS**1.5 * at.y_norms.max() ** 2:
+                gaps[i] = np.nan
+        return gaps, stationarity
+
+
+# A relative gap so small that a sharper, dearer bound is not worth computing.
+NEGLIGIBLE = 1e-13

@@ -1,0 +1,73 @@
+"""The LASSO by penalty and by budget."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from optmodels.arrays import EPS, Array
+from optmodels.models.penalised import Lasso
+from optmodels.solution import Solution
+from optmodels.solvers import direct
+from optmodels.solvers.active_set import ActiveSet
+
+NAME = "active set"
+MOST_PIECES = 500
+
+
+def lasso(model: Lasso, tol: float) -> Iterator[Solution]:
+    data, budget = model.regression, model.budget
+    lam = model.lam or 0.0
+    if budget is not None or lam:
+        solver = ActiveSet(data, model.penalty)
+        if budget is None:
+            b = solver.follow(np.array([lam]))[0]
+        else:
+            lam, b = meet_budget(solver, budget, 2 * np.abs(solver.c).max())
+        yield _solution(NAME, solver.refine(lam, b), lam, budget)
+    if not lam:
+        for solution in direct.automatic(data, 0.0):
+            yield _solution(solution.solver, np.ravel(solution.coef), lam, budget)
+
+
+def _solution(solver: str, b: Array, lam: float, budget: float | None) -> Solution:
+    if budget is None:
+        return Solution(solver, b)
+    return Solution(solver, within(b, budget), multipliers={"budget": lam})
+
+
+def within(b: Array, budget: float) -> Array:
+    size = np.abs(b).sum()
+    return b * (budget / size) if size > budget else b
+
+
+def meet_budget(solver: ActiveSet, budget: float, high: float) -> tuple[float, Array]:
+    """The penalty, at most `high`, whose minimiser has this L1 norm; zero if none has.
+
+    The norm is piecewise linear in the penalty, so Newton's method lands on it exactly once it is
+    on the right piece. Steps are kept within a bracket, and short enough for a warm start to help.
+    """
+    low, lam = 0.0, high
+    for _ in range(MOST_PIECES):
+        b = solver.follow(np.array([lam]))[0]
+        over = np.abs(b).sum() - budget
+        low, high = (lam, high) if over > 0 else (low, lam)
+        if abs(over) <= 4 * EPS * budget or high - low <= 4 * EPS * high:
+            break
+        core = solver.core
+        slope = core.slope()
+        rate = np.sign(core.b) @ slope
+        newton = lam - over / rate if rate < 0 else high / 2
+        if abs(newton - lam) <= 4 * EPS * lam and newton > 0:
+            break
+        # If this piece runs on to zero within the budget, that may be a least-squares solution.
+        if not low and newton <= 0 and (core.b * (core.b - lam * slope) >= 0).all():
+            end = solver.follow(np.zeros(1))[0]
+            if np.abs(end).sum() <= budget:
+                return 0.0, end
+        lam = newton if max(low, high / 8) < newton < high else max(np.sqrt(low * high), high / 8)
+    # Rounding in lam leaves a little over, which the piece's own direction takes up.
+    core = solver.core
+    slope = core.slope()
+    if (rate := np.sign(core.b) @ slope) < 0:
+        b[core.columns] -= over / rate * slope * (core.b != 0)
+    return lam, b

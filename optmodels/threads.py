@@ -1,0 +1,151 @@
+"""Python threads over GIL-free work, with BLAS held to one thread meanwhile.
+
+NumPy and SciPy each bring a BLAS whose idle workers spin, so two pools taking turns fight for the
+cores. A fit therefore holds both to one thread and splits its own work, using as many threads as
+BLAS was allowed: limits set through threadpoolctl, joblib or the environment are respected.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Floating-point operations that repay waking a thread (about 0.1 ms of work) ...
+WORTH_A_THREAD = 4e6
+# ... and waking BLAS's own pool, whose workers go on spinning for some 20 ms afterwards.
+WORTH_BLAS_THREADS = 2e9
+
+
+@cache
+def _libraries() -> list[Any]:
+    import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that it is found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+class _SerialBlas:
+    """A re-entrant, thread-safe hold on BLAS; the last holder restores the limits it found."""
+
+    def __init__(self) -> None:
+        self.holders = 0
+        self.limits: list[int] = []
+        self.renew()
+
+    def renew(self) -> None:
+        """Start afresh: a forked child inherits neither threads nor their holds."""
+        if self.holders:
+            self.release()
+        self.holders = 0
+        self.lock = threading.Lock()
+        self.pool = ThreadPoolExecutor(thread_name_prefix="optmodels")
+
+    def hold(self) -> None:
+        for library in _libraries():
+            library.set_num_threads(1)
+
+    def release(self) -> None:
+        for library, limit in zip(_libraries(), self.limits, strict=True):
+            library.set_num_threads(limit)
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.holders:
+                self.limits = [library.get_num_threads() for library in _libraries()]
+                self.hold()
+            self.holders += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.holders -= 1
+            if not self.holders:
+                self.release()
+
+
+serial_blas = _SerialBlas()
+_local = threading.local()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=serial_blas.renew)
+
+
+@contextmanager
+def threaded_blas(flops: float) -> Iterator[None]:
+    """Give BLAS its threads back for one large factorisation."""
+    lend = flops > WORTH_BLAS_THREADS and serial_blas.holders == 1 and not _in_worker()
+    if lend:
+        serial_blas.release()
+    try:
+        yield
+    finally:
+        if lend:
+            serial_blas.hold()
+
+
+def _in_worker() -> bool:
+    return getattr(_local, "stop", None) is not None
+
+
+def share(
+    work: Callable[[Iterator[Item]], Result], items: Sequence[Item], flops: float
+) -> list[Result]:
+    """Deal `items` out to threads, and return what `work` makes of each thread's hand.
+
+    The deal is fixed, so sums come out the same on every run. An error or Ctrl-C in one thread
+    ends the others' hands early. Nested calls and small jobs stay on the calling thread.
+    """
+    if _in_worker():
+        return [work(_until(_local.stop, items))]
+    if len(items) < 2 or flops < WORTH_A_THREAD:
+        return [work(iter(items))]
+    with serial_blas:
+        count = min(len(items), *serial_blas.limits, os.cpu_count() or 1)
+        stop = threading.Event()
+
+        def play(first: int) -> Any:
+            _local.stop = stop
+            try:
+                return work(_until(stop, items[first::count]))
+            except _Stopped:
+                return None
+            except BaseException:
+                stop.set()
+                raise
+            finally:
+                _local.stop = None
+
+        others = [serial_blas.pool.submit(play, first) for first in range(1, count)]
+        try:
+            return [play(0), *(other.result() for other in others)]
+        finally:
+            stop.set()
+            wait(others)
+
+
+def each(work: Callable[[Item], object], items: Sequence[Item], flops: float) -> None:
+    """Call `work` on every item, across threads."""
+    share(lambda hand: [work(item) for item in hand], items, flops)
+
+
+class _Stopped(BaseException):
+    """Unwinds a thread whose sibling has failed."""
+
+
+def _until(stop: threading.Event, items: Sequence[Item]) -> Iterator[Item]:
+    for item in items:
+        if stop.is_set():
+            raise _Stopped
+        yield item
+
+
+def slices(length: int, most: int) -> list[slice]:
+    """Cut range(length) into near-equal slices of at most `most`: one, or an even number."""
+    if length <= most:
+        return [slice(0, length)]
+    count = min(2 * -(-length // (2 * most)), length)
+    return [slice(i * length // count, (i + 1) * length // count) for i in range(count)]

@@ -1,0 +1,227 @@
+"""Turn what users pass into clean, read-only float64 data, or say what is wrong with it."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from optmodels.arrays import Array, Matrix, dense, is_sparse, read_only
+from optmodels.errors import InputError
+
+# The largest dense intermediate (a Gram or kernel matrix) that a job may form.
+MAX_DENSE_BYTES = 8 * 2**30
+# Sizes between the reciprocal of this and this can be squared and multiplied within float64.
+MAX_MAGNITUDE = 1e75
+
+
+def as_array(name: str, value: Any) -> Array:
+    """`value` as an array of its own type."""
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise InputError(f"{name} has masked entries; drop or fill them.")
+    try:
+        return np.asarray(dense(value))
+    except ValueError as error:
+        raise InputError(f"{name} is ragged: its rows differ in length.") from error
+
+
+def numbers(name: str, value: Any) -> Array:
+    """`value` as a float64 array, copied only if it must be."""
+    array = as_array(name, value)
+    if array.dtype == np.float64:
+        return array
+    if array.dtype.kind == "c":
+        raise InputError(f"{name} is complex; it must be real.")
+    if array.dtype.kind == "O":
+        for kind in set(map(type, array.flat)):
+            if issubclass(kind, str | bytes | complex) or not hasattr(kind, "__float__"):
+                raise InputError(
+                    f"{name} must hold real numbers and no missing values, not {kind.__name__}."
+                )
+    elif array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, not values of type {array.dtype}.")
+    return array.astype(np.float64)
+
+
+def require_finite(name: str, array: Matrix) -> None:
+    values = array.data if is_sparse(array) else array
+    if np.isfinite(values).all():
+        return
+    first = np.argwhere(~np.isfinite(values))[0]
+    place = [axis[first[0]] for axis in array.tocoo().coords] if is_sparse(array) else first
+    what = "NaN" if np.isnan(values[tuple(first)]) else "an infinite value"
+    raise InputError(f"{name} contains {what} at {[int(i) for i in place]}; it must be finite.")
+
+
+def require_moderate(name: str, largest: float, smallest: float) -> None:
+    """Refuse data whose squares would overflow or vanish; `smallest` is a non-zero size."""
+    if not (largest <= MAX_MAGNITUDE and smallest >= 1 / MAX_MAGNITUDE):
+        raise InputError(
+            f"{name} is on a scale outside {1 / MAX_MAGNITUDE:g} to {MAX_MAGNITUDE:g}; rescale it."
+        )
+
+
+def matrix(name: str, value: Any, *, finite: bool = True) -> Matrix:
+    """A contiguous float64 matrix, or a canonical CSR array of its own.
+
+    `finite=False` leaves that check to a caller that reads every entry anyway.
+    """
+    X = value if is_sparse(value) else numbers(name, value)
+    if X.ndim != 2:
+        hint = " For one feature use x[:, None]; for one row, x[None, :]." if X.ndim == 1 else ""
+        raise InputError(f"{name} must be 2-D, rows by columns, but has shape {X.shape}.{hint}")
+    if 0 in X.shape:
+        raise InputError(f"{name} has no {'columns' if X.shape[0] else 'rows'}: shape {X.shape}.")
+    if is_sparse(X):
+        from scipy.sparse import csr_array
+
+        if X.dtype.kind == "c":
+            raise InputError(f"{name} is complex; it must be real.")
+        X = csr_array(X.astype(np.float64, copy=True))
+        X.sum_duplicates()
+    else:
+        X = read_only(X if X.flags.forc and X.flags.aligned else np.array(X, order="C"))
+    if finite:
+        require_finite(name, X)
+    return X
+
+
+def per_row(name: str, array: Array, rows: int, *, several: bool = False) -> Array:
+    """Check that `array` has one entry (or with `several`, one row of entries) per row of X."""
+    if array.ndim == 2 and array.shape[1] == 1 and not several:
+        array = array[:, 0]
+    if array.ndim not in ((1, 2) if several else (1,)) or 0 in array.shape[1:]:
+        kind = "a vector or a matrix" if several else "a vector"
+        raise InputError(f"{name} must be {kind} with {rows} rows, but has shape {array.shape}.")
+    if len(array) != rows:
+        raise InputError(f"{name} has {len(array)} rows, but {rows} are needed.")
+    return array
+
+
+def vector(name: str, value: Any, rows: int, *, several: bool = False) -> Array:
+    """A finite float64 copy with one entry per row."""
+    array = per_row(name, numbers(name, value), rows, several=several)
+    largest = float(np.abs(array).max(initial=0.0))
+    if not math.isfinite(largest):
+        require_finite(name, array)
+    require_moderate(name, largest, largest or 1.0)
+    return read_only(array.copy())
+
+
+def weights(value: Any, rows: int, name: str = "sample_weight") -> Array | None:
+    if value is None:
+        return None
+    array = vector(name, value, rows)
+    if array.min() < 0:
+        raise InputError(f"{name} is negative at row {array.argmin()}; weights must be ≥ 0.")
+    if not array.any():
+        raise InputError(f"{name} is zero in every row; at least one weight must be positive.")
+    return array
+
+
+def labels(value: Any, rows: int) -> tuple[Array, Array]:
+    """The sorted classes of `y`, and each row's position among them."""
+    y = per_row("y", as_array("y", value), rows)
+    if y.dtype.kind in "fc":
+        require_finite("y", numbers("y", y))
+    if y.dtype.kind == "U" and isinstance(value, list | tuple):
+        _comparable(np.array(value, dtype=object))  # NumPy turns 1 and NaN into text
+    return np.unique(_comparable(y), return_inverse=True)
+
+
+def _comparable(y: Array) -> Array:
+    if y.dtype.kind == "O":
+        try:
+            if all(label is not None and label == label for label in sorted(set(y.flat))):
+                return y
+        except TypeError:
+            pass
+        raise InputError("y has missing labels, or labels of types that cannot be compared.")
+    return y
+
+
+def scalar(name: str, value: Any, *, least: float = 0.0, strict: bool = False) -> float:
+    """A finite number that is at least (with `strict`, above) `least`."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, Real) or isinstance(value, bool) or not math.isfinite(value):
+        raise InputError(f"{name} must be one finite number, not {value!r}.")
+    if value < least or (strict and value == least):
+        rule = f"be {'above' if strict else 'at least'} {least:g}"
+        if least == 0:
+            rule = "be positive" if strict else "not be negative"
+        raise InputError(f"{name} must {rule}, but is {value!r}.")
+    return float(value)
+
+
+def integer(name: str, value: Any, *, least: int = 1) -> int:
+    if not scalar(name, value, least=least).is_integer():
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+    return int(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
+    return value
+
+
+def column_names(X: Any) -> tuple[Any, ...] | None:
+    """A data frame's column names."""
+    return tuple(X.columns) if hasattr(X, "columns") else None
+
+
+def require_aligned(X: Any, **others: Any) -> None:
+    """Refuse a series whose index holds the frame's row labels in another order."""
+    if not hasattr(X, "iloc"):
+        return
+    for name, other in others.items():
+        if (
+            hasattr(other, "iloc")
+            and not other.index.equals(X.index)
+            and len(other) == len(X)
+            and other.index.isin(X.index).all()
+        ):
+            raise InputError(
+                f"{name}'s index is in another order than X's. Use {name}.loc[X.index] to match "
+                f"rows by label, or {name}.to_numpy() to match them by position."
+            )
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that a model was fitted on: the shape of one row, and a frame's names."""
+
+    shape: tuple[int, ...]
+    names: tuple[Any, ...] | None = None
+
+    def match(self, X: Any, read: Callable[[str, Any], Matrix] = matrix) -> Matrix:
+        """Validate rows to predict at; a frame's columns are matched by name."""
+        given = column_names(X)
+        if self.names is not None and given is not None and given != self.names:
+            if missing := [name for name in self.names if name not in given]:
+                raise InputError(f"X lacks the column {missing[0]!r}, which the model was fitted on.")
+            X = X[list(self.names)]
+        X = read("X", X)
+        if X.shape[1:] != self.shape:
+            raise InputError(
+                f"X has shape {X.shape}, but the model was fitted on rows of shape {self.shape}."
+            )
+        return X
+
+
+def require_room(rows: int, columns: int, what: str, way_out: str) -> None:
+    """Refuse a job before it allocates a dense matrix past the size limit."""
+    if (size := 8 * rows * columns) > MAX_DENSE_BYTES:
+        raise InputError(
+            f"{what} would be {rows} × {columns} ({size / 2**30:.0f} GiB), past the limit of "
+            f"{MAX_DENSE_BYTES / 2**30:.0f} GiB. {way_out}"
+        )

@@ -1,0 +1,132 @@
+"""solve, to_cvxpy and certify."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from optmodels import threads, validation
+from optmodels.errors import ConvergenceError, InputError
+from optmodels.models.base import Model
+from optmodels.routes import GENERIC, routes
+from optmodels.solution import Certificate, Solution
+
+if TYPE_CHECKING:
+    from optmodels.builders.twin import Twin
+
+
+def solve(
+    model: Model, solver: str | None = None, *, form: str | None = None, tol: float | None = None
+) -> Any:
+    """Find the model's optimum, and certify it.
+
+    Parameters
+    ----------
+    solver
+        None for the fast path; "osqp", "ecos", "clarabel" or "highs" for the CVXPY twin; or a
+        closed form that the model offers, such as "qr".
+    form
+        Which twin a generic solver gets, where there are several.
+    tol
+        The largest relative gap and KKT residual to accept: 1e-6, or 1e-5 for kernel SVMs.
+
+    Returns
+    -------
+    Fit
+        With `coef`, `intercept`, `objective`, `certificate` and `predict`.
+
+    Raises
+    ------
+    InfeasibleError, UnboundedError
+        If there is no optimum.
+    ConvergenceError
+        If no answer can be certified; it holds the best one.
+    """
+    routes(model)
+    model.require_stated()
+    tol = tolerance(model, tol)
+    with threads.serial_blas:
+        model = model.afresh()
+        return first_certified(model, _candidates(model, solver, form, tol), tol)
+
+
+def tolerance(model: Model, tol: float | None) -> float:
+    return model.default_tol if tol is None else validation.scalar("tol", tol, strict=True)
+
+
+def first_certified(model: Model, candidates: Iterator[Solution], tol: float) -> Any:
+    best = None
+    for solution in candidates:
+        if not all(np.isfinite(x).all() for x in (solution.coef, solution.dual) if x is not None):
+            continue
+        fit = model.judge(solution, tol)
+        if fit.certificate.ok:
+            return fit
+        if best is None or fit.certificate.error < best.certificate.error:
+            best = fit
+    if best is None:
+        raise ConvergenceError("the solver found no finite answer.")
+    raise ConvergenceError(
+        f"{best.solver} could not be certified to tol={tol:g}: its best answer (see .solution) "
+        f"has {best.certificate}. Try another solver, or a larger tol.",
+        best,
+    )
+
+
+def _candidates(model: Model, solver: Any, form: str | None, tol: float) -> Iterator[Solution]:
+    table = routes(model)
+    solver = "auto" if solver is None else solver.lower() if isinstance(solver, str) else solver
+    validation.choice(f"solver for {type(model).__name__}", solver, [*table.fast, *GENERIC])
+    if solver in GENERIC:
+        from optmodels.solvers.generic import generic
+
+        yield from generic(solver, partial(table.builder(_form(model, form)), model), solver)
+        return
+    if form is not None:
+        raise InputError(f"form chooses a CVXPY twin, so it needs a solver among {GENERIC}.")
+    for solution in table.fast[solver](model, tol):
+        if solver != "auto":
+            solution.solver = solver
+        yield solution
+
+
+def _form(model: Model, form: str | None) -> str:
+    forms = routes(model).forms
+    return next(iter(forms)) if form is None else validation.choice("form", form, forms)
+
+
+def to_cvxpy(model: Model, form: str | None = None) -> "Twin":
+    """The model as a CVXPY problem, with `problem`, `coef` and named `constraints`.
+
+    `form` is "split" or "norm" for a LASSO, and "primal" or "dual" for an SVM.
+    """
+    build = routes(model).builder(_form(model, form))
+    model.require_stated()
+    return build(model.afresh())
+
+
+def certify(
+    model: Model, coef: Any, intercept: Any = None, *, tol: float | None = None
+) -> Certificate:
+    """Judge any library's answer to a linear model.
+
+    `intercept=None` takes the best intercept for `coef`.
+
+    Examples
+    --------
+    >>> import optmodels as om
+    >>> model = om.Lasso([[1, 0], [0, 1]], [3, 1], lam=3)
+    >>> om.certify(model, [1.5, 0]).ok, om.certify(model, [1.5, 0.01]).ok
+    (True, False)
+    """
+    table = routes(model)
+    model.require_stated()
+    tol = tolerance(model, tol)
+    with threads.serial_blas:
+        model = model.afresh()
+        claim = model.claim(coef, intercept)
+        if model.needs_dual:
+            # Any feasible dual point gives a valid bound, and the certificate checks this one.
+            claim.dual = model.dual_of(first_certified(model, table.fast["auto"](model, tol), tol))
+        return model.judge(claim, tol).certificate

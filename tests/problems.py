@@ -1,0 +1,90 @@
+"""Seeded random problems of the kinds that break solvers."""
+
+import numpy as np
+from scipy import sparse
+
+import optmodels as om
+
+KINDS = ["plain", "scales", "offsets", "duplicates", "constant", "integers", "correlated", "exact"]
+
+
+def data(seed, kind=None):
+    """X, y and sample weights (or None)."""
+    rng = np.random.default_rng(seed)
+    kind = kind or KINDS[seed % len(KINDS)]
+    n, p = rng.choice([2, 5, 12, 40, 150]), rng.choice([1, 2, 5, 12, 30, 140], p=[0.19] * 5 + [0.05])
+    X = rng.normal(size=(n, p))
+    if kind == "integers":
+        X = rng.integers(0, 3, size=(n, p)).astype(float)
+    if kind == "correlated":
+        X = X[:, :1] + 10.0 ** -rng.uniform(0, 4) * X
+    if kind == "duplicates":
+        X = X[:, rng.integers(0, p, p)] * rng.choice([1, 1, -1, 3], p)
+    if kind == "constant":
+        X[:, rng.integers(p)] = rng.choice([0, 1, 0.1])
+    y = X @ (rng.normal(size=p) * (rng.random(p) < 0.6)) + (kind != "exact") * rng.normal(size=n)
+    if kind == "integers":
+        y = y.round()
+    if kind == "scales":
+        X = X * 10.0 ** rng.uniform(-9, 9, rng.choice([1, p]))
+        y = y * 10.0 ** rng.uniform(-9, 9)
+    if kind == "offsets":
+        X, y = X + 10.0 ** rng.uniform(0, 9, p), y + 10.0 ** rng.uniform(0, 9)
+    weights = None
+    if rng.random() < 0.3:
+        weights = rng.integers(0, 4, n).astype(float)
+        weights[:2] = 1
+    X = [X, np.asfortranarray(X), sparse.csr_array(X)][rng.integers(3)]
+    return X, y, weights
+
+
+def two_classes(y):
+    labels = (y > np.median(y)).astype(int)
+    labels[:2] = 0, 1
+    return labels
+
+
+def model(name, seed):
+    X, y, weights = data(seed)
+    rng = np.random.default_rng([seed, 1])
+    intercept = bool(rng.integers(2)) or KINDS[seed % len(KINDS)] == "offsets"
+    return MODELS[name](X, y, rng, {"sample_weight": weights}, {"intercept": intercept})
+
+
+def _lasso_scale(X, y, common, linear):
+    return om.solve(om.Lasso(X, y, budget=0, **common, **linear)).lam
+
+
+def _least_squares(X, y, common, linear):
+    return om.solve(om.LeastSquares(X, y, **common, **linear)).coef
+
+
+def _kernel(X, rng):
+    if rng.random() < 0.7:
+        return om.kernels.Gaussian()
+    return om.kernels.Polynomial(int(rng.integers(2, 4)), a1=1 / (1e-30 + abs(X).max() ** 2))
+
+
+MODELS = {
+    "least squares": lambda X, y, rng, w, i: om.LeastSquares(X, y, **w, **i),
+    "ridge": lambda X, y, rng, w, i: om.Ridge(X, y, 10 ** rng.uniform(-6, 4), **w, **i),
+    "ridge budget": lambda X, y, rng, w, i: om.Ridge(
+        X, y, budget=(_least_squares(X, y, w, i) ** 2).sum() * 10 ** rng.uniform(-3, 0.5), **w, **i
+    ),
+    "lasso": lambda X, y, rng, w, i: om.Lasso(
+        X, y, _lasso_scale(X, y, w, i) * 10 ** rng.uniform(-6, 0.2), **w, **i
+    ),
+    "lasso budget": lambda X, y, rng, w, i: om.Lasso(
+        X, y, budget=np.abs(_least_squares(X, y, w, i)).sum() * 10 ** rng.uniform(-2, 0.3), **w, **i
+    ),
+    "linear svm": lambda X, y, rng, w, i: om.SoftMarginSVM(
+        X, two_classes(y), 10 ** rng.uniform(-3, 4), **w
+    ),
+    "hard margin": lambda X, y, rng, w, i: om.HardMarginSVM(X, two_classes(y), **w),
+    "kernel svm": lambda X, y, rng, w, i: om.SoftMarginSVM(
+        X, two_classes(y), 10 ** rng.uniform(-3, 5), _kernel(X, rng), **w
+    ),
+    "kernel hard margin": lambda X, y, rng, w, i: om.HardMarginSVM(
+        X, two_classes(y), _kernel(X, rng), **w
+    ),
+}
