@@ -47,7 +47,11 @@ class Route:
             numbers = [self.fit.objective, self.fit.certificate.gap, self.fit.certificate.kkt]
         formats = [".10g", ".0e", ".0e", ".0e", ".1f"]
         verdict = "certified" if self.certified else f"{type(self.error).__name__}: {self.error}"
-        return [self.name, *map(cell, [*numbers, self.distance, 1e3 * self.seconds], formats), verdict]
+        return [
+            self.name,
+            *map(cell, [*numbers, self.distance, 1e3 * self.seconds], formats),
+            verdict,
+        ]
 
 
 @dataclass(frozen=True, repr=False)
@@ -103,7 +107,9 @@ def _plan(model: Model, solvers: Sequence[str] | None) -> Iterator[tuple[str, st
     if isinstance(solvers, str):
         raise InputError(f"solvers must be a list of names, such as [{solvers!r}].")
     if solvers is None:
-        usable = [name for name in known.checks if installed(name) and (name != "osqp" or model.quadratic)]
+        usable = [
+            name for name in known.checks if installed(name) and (name != "osqp" or model.quadratic)
+        ]
         solvers = [*known.fast, *usable]
     for solver in dict.fromkeys(["auto", *solvers]):
         validation.choice("each of solvers", solver, [*known.fast, *GENERIC])

@@ -41,7 +41,12 @@ class Routes:
         return getattr(import_module(f"optmodels.builders.{module}"), function)
 
 
-_CLOSED_FORMS = {"auto": direct.automatic, "qr": direct.qr, "normal": direct.normal, "svd": direct.svd}
+_CLOSED_FORMS = {
+    "auto": direct.automatic,
+    "qr": direct.qr,
+    "normal": direct.normal,
+    "svd": direct.svd,
+}
 _SVM_FORMS = {"primal": "svm.primal", "dual": "svm.dual"}
 
 TABLE: dict[type[Model], Routes] = {
@@ -71,4 +76,6 @@ def routes(model: Model) -> Routes:
     for kind in type(model).__mro__:
         if kind in TABLE:
             return TABLE[kind]
-    raise InputError(f"model must be a model such as om.Lasso(X, y, lam=1), not {type(model).__name__}.")
+    raise InputError(
+        f"model must be a model such as om.Lasso(X, y, lam=1), not {type(model).__name__}."
+    )

@@ -208,7 +208,9 @@ class Columns:
         given = column_names(X)
         if self.names is not None and given is not None and given != self.names:
             if missing := [name for name in self.names if name not in given]:
-                raise InputError(f"X lacks the column {missing[0]!r}, which the model was fitted on.")
+                raise InputError(
+                    f"X lacks the column {missing[0]!r}, which the model was fitted on."
+                )
             X = X[list(self.names)]
         X = read("X", X)
         if X.shape[1:] != self.shape:

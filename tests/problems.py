@@ -12,7 +12,10 @@ def data(seed, kind=None):
     """X, y and sample weights (or None)."""
     rng = np.random.default_rng(seed)
     kind = kind or KINDS[seed % len(KINDS)]
-    n, p = rng.choice([2, 5, 12, 40, 150]), rng.choice([1, 2, 5, 12, 30, 140], p=[0.19] * 5 + [0.05])
+    n, p = (
+        rng.choice([2, 5, 12, 40, 150]),
+        rng.choice([1, 2, 5, 12, 30, 140], p=[0.19] * 5 + [0.05]),
+    )
     X = rng.normal(size=(n, p))
     if kind == "integers":
         X = rng.integers(0, 3, size=(n, p)).astype(float)

@@ -1,13 +1,13 @@
 """Twins of least squares, ridge and the LASSO."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from optmodels.arrays import Array, or_one
-from optmodels.builders.twin import Twin, scaled_columns
+from optmodels.builders.twin import FIRST, Attempt, Twin, scaled_columns
 from optmodels.design.matrix import Design, scale_rows
 from optmodels.design.regression import Regression
 from optmodels.models.least_squares import LeastSquares
@@ -15,139 +15,147 @@ from optmodels.models.penalised import Lasso, Ridge
 from optmodels.models.squared_loss import SquaredLoss
 from optmodels.solution import Solution
 
+# A twin's unit of residuals is this share of ‖y‖, so that its objective is seldom below one.
+RESOLUTION = 0.1
 
-@dataclass
+
 class Scaled:
-    """A regression in the variable u, where b = units·u and the response has unit size.
+    """A regression in scaled variables: b = units·(anchor + u), and RSS = size²·loss(u).
 
-    `error` is the weighted residual over `size`, so RSS = size²·‖error‖².
+    The anchor is zero but for a repeated attempt. `reach` is the largest useful size of a
+    coefficient, and `ridge` adds ridge·‖b‖² to the loss.
     """
 
-    error: Any
-    coef: Any
-    intercept: Any
-    size: float
+    def __init__(
+        self, data: Regression, attempt: Attempt, reach: float = np.inf, ridge: float = 0.0
+    ) -> None:
+        self.data, self.attempt, self.ridge = data, attempt, ridge
+        size, norms = response_size(data), data.design.norms
+        self.size = size * attempt.zoom
+        units = np.minimum(size / or_one(np.sqrt(norms**2 + ridge)), reach) * (norms > 0)
+        self.units = units * attempt.zoom * data.y_norms.any()
+        start = 0.0 if attempt.earlier is None else np.transpose(attempt.earlier.coef)
+        self.anchor = np.transpose(start / or_one(self.units) * (self.units > 0))
+
+    def fit(self, u: Any, *, as_norm: bool = False) -> tuple[Any, Any, Any]:
+        """The loss, the coefficients and the intercept at u.
+
+        `as_norm` lets a conic solver have the loss's root, which is better scaled for it.
+        """
+        data, design = self.data, self.data.design
+        rows, tail = np.flatnonzero(design.weights), u.shape[1:]
+        root, units = np.sqrt(design.weights[rows]), self.units.reshape(-1, *[1] * len(tail))
+        A, centre = scaled_columns(design, self.units / self.size, rows)
+        start = np.broadcast_to(units * self.anchor, u.shape)
+        before = (design.dot(start).T - data.Y.reshape(*tail, -1))[..., rows] * root / self.size
+        change, step = scale_rows(A, root) @ u, cp.multiply(units, u)
+        intercept: Any = cp.Constant(np.zeros(tail))
+        if design.centred:
+            level = cp.Variable(tail, name="level") / np.sqrt(design.total)
+            change += root[:, None] @ cp.reshape(level, (1, *tail), order="C")
+            intercept = data.intercepts(start.T).reshape(tail) + self.size * level - centre @ step
+        change, before = cp.vec(change, order="F"), before.ravel()
+        if self.ridge:
+            weight = np.sqrt(self.ridge) / self.size
+            change, before = cp.hstack([change, weight * step]), np.r_[before, weight * start]
+        if as_norm and self.attempt.conic and self.attempt.earlier is None:
+            return cp.norm(before + change), start + step, intercept
+        return self.squares(before, change), start + step, intercept
+
+    def squares(self, before: Array, change: Any) -> Any:
+        """‖before + change‖², multiplied out in a correction so that `before` cannot swamp it."""
+        if self.attempt.earlier is None:
+            return cp.sum_squares(before + change)
+        return cp.sum_squares(change) + 2 * before @ change + before @ before
 
 
 def response_size(data: Regression) -> float:
-    """The unit of residuals: small enough that an objective is of order one or more."""
-    return float(np.linalg.norm(data.y_norms)) / RESOLUTION or 1.0
+    return RESOLUTION * float(np.linalg.norm(data.y_norms)) or 1.0
 
 
-RESOLUTION = 10.0
+def _least_norm(model: SquaredLoss, twin: Twin) -> Solution:
+    """Solvers leave whatever part of b the fit cannot see; the optimum has none."""
+    b, factor = np.array(twin.coef.value), model.regression.factor()
+    if factor is not None and factor.basis is not None:
+        b = factor.basis @ (factor.basis.T @ b)
+    return Solution("", b)
 
 
-def scaled(data: Regression, u: Any, units: Array, size: float) -> Scaled:
-    design = data.design
-    rows = np.flatnonzero(design.weights)
-    root = np.sqrt(design.weights[rows])
-    A, centre = scaled_columns(design, units / size, rows)
-    column = (-1, *[1] * (u.ndim - 1))
-    y = (data.Y[:, rows] * root / size).T.reshape(len(rows), *u.shape[1:])
-    error, coef = scale_rows(A, root) @ u - y, cp.multiply(units.reshape(column), u)
-    intercept: Any = cp.Constant(np.zeros(u.shape[1:]))
-    if design.centred:
-        level = cp.Variable(u.shape[1:], name="level") / np.sqrt(design.total)
-        error += cp.multiply(root.reshape(column), cp.reshape(level, (1, -1)[: u.ndim], order="C"))
-        intercept = data.y_centre.reshape(u.shape[1:]) + size * level - centre @ coef
-    return Scaled(error, coef, intercept, size)
-
-
-def plain(twin: Twin) -> Solution:
-    return Solution("", np.array(twin.coef.value))
-
-
-def least_squares(model: LeastSquares, conic: bool = False) -> Twin:
+def least_squares(model: LeastSquares, attempt: Attempt = FIRST) -> Twin:
     """Minimise ‖Xb − y‖²."""
     data, design = model.regression, model.design
     constant = None if model.intercept else design.constant_column
     if constant is not None:  # an intercept written into X: centre the other columns against it
         data = Regression(Design(model.X, model.sample_weight, centred=True), model.y)
-    size = response_size(data)
-    u = cp.Variable((design.p, *model.y.shape[1:]), name="coef")
-    fit = scaled(data, u, size / or_one(data.design.norms) * (data.design.norms > 0), size)
-    coef, intercept = fit.coef, fit.intercept
+    scaled, u = Scaled(data, attempt), cp.Variable(model.coef_shape, name="coef")
+    loss, coef, intercept = scaled.fit(u, as_norm=True)
     if constant is not None:
         pick = np.eye(design.p, 1, -constant) / design.means[constant]
-        coef += cp.reshape(pick @ cp.reshape(intercept, (1, -1), order="C"), u.shape, order="C")
+        coef += pick @ cp.reshape(intercept, (1, *u.shape[1:]), order="C")
         intercept = cp.Constant(np.zeros(u.shape[1:]))
-
-    def recover(twin: Twin) -> Solution:
-        """Solvers return any minimiser; the model asks for the one of least norm."""
-        b, factor = np.array(twin.coef.value), model.regression.factor()
-        if factor is not None and factor.basis is not None:
-            b = factor.basis @ (factor.basis.T @ b)
-        return Solution("", b)
-
-    return Twin(cp.Minimize(squares(fit.error, conic)), size**2, coef, intercept, recover)
+    return Twin(cp.Minimize(loss), scaled.size**2, coef, intercept, partial(_least_norm, model))
 
 
-def squares(error: Any, conic: bool) -> Any:
-    """‖error‖², or for a conic solver ‖error‖, which has the same minimiser and is better scaled."""
-    return cp.norm(cp.vec(error, order="C")) if conic else cp.sum_squares(error)
-
-
-def ridge(model: Ridge, conic: bool = False) -> Twin:
+def ridge(model: Ridge, attempt: Attempt = FIRST) -> Twin:
     """Minimise ‖Xb − y‖² + lam‖b‖², or ‖Xb − y‖² subject to ‖b‖² ≤ budget."""
-    size, norms = response_size(model.regression), model.design.norms
-    u = cp.Variable(model.design.p, name="coef")
-    if model.budget is None:
-        units = size / or_one(np.sqrt(norms**2 + model.lam)) * (norms > 0)
-        fit = scaled(model.regression, u, units, size)
-        error = cp.hstack([fit.error, np.sqrt(model.lam) / size * fit.coef])
-        return Twin(cp.Minimize(squares(error, conic)), size**2, fit.coef, fit.intercept, plain)
-    radius = np.sqrt(model.budget)
-    fit = scaled(model.regression, u, _within(model, radius, size), size)
-    ball = {"budget": cp.norm(fit.coef / or_one(radius)) <= float(radius > 0)}
+    u, budget = cp.Variable(model.design.p, name="coef"), model.budget
+    radius = np.inf if budget is None else np.sqrt(budget)
+    scaled = Scaled(model.regression, attempt, radius, model.lam or 0.0)
+    loss, coef, intercept = scaled.fit(u, as_norm=budget is None)
+    ball, scale = {}, or_one(budget or 0.0) * attempt.zoom
+    if budget is not None:
+        units = scaled.units / or_one(radius) / attempt.zoom
+        size = scaled.squares(units * scaled.anchor, cp.multiply(units, u))
+        ball["budget"] = attempt.zoom * size <= 1 / attempt.zoom
 
     def recover(twin: Twin) -> Solution:
-        b = np.array(twin.coef.value)
+        b = np.ravel(_least_norm(model, twin).coef)
         return Solution("", b * min(1.0, radius / or_one(np.linalg.norm(b))))
 
-    goal = cp.Minimize(cp.sum_squares(fit.error))
-    # Near the sphere, ‖b‖² − budget is 2·budget times ‖b‖/radius − 1.
-    return Twin(goal, size**2, fit.coef, fit.intercept, recover, ball, {"budget": or_one(2 * model.budget)})
+    return Twin(
+        cp.Minimize(loss), scaled.size**2, coef, intercept, recover, ball, {"budget": scale}
+    )
 
 
-def _within(model: SquaredLoss, radius: float, size: float) -> Array:
-    """How large each coefficient can usefully be, under a budget."""
-    return np.minimum(size / or_one(model.design.norms), radius) * (model.design.norms > 0)
-
-
-def split_lasso(model: Lasso, conic: bool = False) -> Twin:
+def split_lasso(model: Lasso, attempt: Attempt = FIRST) -> Twin:
     """The LASSO as a QP: with b = b⁺ − b⁻ and b⁺, b⁻ ≥ 0, the L1 norm is the linear Σ(b⁺ + b⁻)."""
-    plus, minus = (cp.Variable(model.design.p, name=name) for name in ("plus", "minus"))
-    return _lasso(model, plus - minus, plus + minus, {"plus": plus >= 0, "minus": minus >= 0})
+    scaled = _scaled_lasso(model, attempt)
+    up, down = (cp.Variable(model.design.p, name=name) for name in ("plus", "minus"))
+    plus, minus = np.maximum(scaled.anchor, 0) + up, np.maximum(-scaled.anchor, 0) + down
+    return _lasso(model, scaled, up - down, plus + minus, {"plus": plus >= 0, "minus": minus >= 0})
 
 
-def norm_lasso(model: Lasso, conic: bool = False) -> Twin:
+def norm_lasso(model: Lasso, attempt: Attempt = FIRST) -> Twin:
     """The LASSO with the L1 norm as it is written."""
-    u = cp.Variable(model.design.p, name="coef")
-    return _lasso(model, u, cp.abs(u), {})
+    scaled, u = _scaled_lasso(model, attempt), cp.Variable(model.design.p, name="coef")
+    return _lasso(model, scaled, u, cp.abs(scaled.anchor + u), {})
 
 
-def _lasso(model: Lasso, u: Any, magnitude: Any, constraints: dict[str, Any]) -> Twin:
-    size, budget, norms = response_size(model.regression), model.budget, model.design.norms
+def _scaled_lasso(model: Lasso, attempt: Attempt) -> Scaled:
+    reach = response_size(model.regression) ** 2 / model.lam if model.lam else np.inf
+    return Scaled(model.regression, attempt, reach if model.budget is None else model.budget)
+
+
+def _lasso(
+    model: Lasso, scaled: Scaled, u: Any, magnitude: Any, constraints: dict[str, Any]
+) -> Twin:
+    budget, units = model.budget, scaled.units
+    loss, coef, intercept = scaled.fit(u)
+    scales = dict.fromkeys(constraints, or_one(units))
     if budget is None:
-        units = _within(model, size**2 / model.lam if model.lam else np.inf, size)
+        loss += (model.lam / scaled.size**2 * units) @ magnitude
     else:
-        units = _within(model, budget, size)
-    fit = scaled(model.regression, u, units, size)
-    loss, scales = cp.sum_squares(fit.error), dict.fromkeys(constraints, or_one(units))
-    if budget is None:
-        loss += (model.lam / size**2 * units) @ magnitude
-    else:
-        constraints["budget"] = (units / or_one(budget)) @ magnitude <= 1
-        scales["budget"] = or_one(budget)
+        scales["budget"] = scale = units.max() or 1.0
+        constraints["budget"] = (units / scale) @ magnitude <= budget / scale
 
     def recover(twin: Twin) -> Solution:
         """Solvers leave specks where the optimum has zeros."""
         b = np.array(twin.coef.value)
-        lam = float(twin.multipliers["budget"]) if model.lam is None else model.lam
+        lam = max(float(twin.multipliers["budget"]), 0.0) if model.lam is None else model.lam
         gradient = model.residual(b[None], None).gradients[0]
-        b[model.penalty.step(b, gradient, max(lam, 0.0), norms) == 0] = 0.0
+        b[model.penalty.step(b, gradient, lam, model.design.norms) == 0] = 0.0
         if budget is not None:
             b *= min(1.0, budget / or_one(np.abs(b).sum()))
         return Solution("", b)
 
-    return Twin(cp.Minimize(loss), size**2, fit.coef, fit.intercept, recover, constraints, scales)
+    return Twin(cp.Minimize(loss), scaled.size**2, coef, intercept, recover, constraints, scales)

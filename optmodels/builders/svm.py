@@ -9,15 +9,17 @@ import numpy as np
 import scipy.linalg
 
 from optmodels.arrays import EPS, Array, Matrix, or_one
-from optmodels.builders.twin import Twin, require_small, scaled_columns
+from optmodels.builders.twin import FIRST, Attempt, Twin, require_small, scaled_columns
 from optmodels.design.matrix import scale_rows
 from optmodels.errors import InputError
 from optmodels.models.kernel_model import KernelModel
 from optmodels.models.svm import Classifier, HardMarginSVM
 from optmodels.solution import Solution
 
-# An α below this share of the largest, or this near its cap, is a solver's speck.
-SPECK = 1e-7
+# The largest share of α, or of the margin, that may be taken for a solver's speck.
+SPECK = 1e-5
+# Caps on α are cut to this many of its units.
+FAR = 1e6
 
 
 def kernel_matrix(model: KernelModel, rows: Array) -> Array:
@@ -35,83 +37,121 @@ def kernel_features(K: Array) -> Array:
     return vectors[:, keep] * np.sqrt(np.maximum(values[keep], 0.0))
 
 
-def _features(model: Classifier, rows: Array) -> tuple[Matrix, Array, Array]:
-    """The rows in feature space, what was subtracted from them, and each column's spread."""
-    if model.linear:
-        design = model.design
-        return *scaled_columns(design, np.ones(design.p), rows), design.spreads / design.total**0.5
-    L = kernel_features(kernel_matrix(model, rows))
-    return L - L.mean(axis=0), L.mean(axis=0), L.std(axis=0)
-
-
 def _times_columns(A: Matrix, factors: Array) -> Matrix:
     return scale_rows(A.T, factors).T
 
 
-def primal(model: Classifier, conic: bool = False, size: float | None = None) -> Twin:
+class Scaled:
+    """A classifier's weighted rows in feature space, and the units of its variables.
+
+    Attributes
+    ----------
+    A
+        The features less `centre`, each column times its entry of `units`: β = units·u.
+    size
+        The unit of α, and so of the objective.
+    caps
+        The bounds on α in that unit; infinite for a hard margin.
+    """
+
+    def __init__(self, model: Classifier, attempt: Attempt) -> None:
+        self.model, self.rows = model, np.flatnonzero(model.weights)
+        self.y, caps = model.signs[self.rows], model.caps[self.rows]
+        if model.linear:
+            design = model.design
+            A, self.centre = scaled_columns(design, np.ones(design.p), self.rows)
+            spreads = design.spreads / design.total**0.5
+        else:
+            L = kernel_features(kernel_matrix(model, self.rows))
+            A, self.centre, spreads = L - L.mean(axis=0), L.mean(axis=0), L.std(axis=0)
+        # α is near its cap where the classes overlap, and near 1/variance where they do not.
+        separable = 1 / or_one(spreads @ spreads)
+        if attempt.earlier is not None and (alpha := np.abs(attempt.earlier.dual)).any():
+            self.size = float(alpha @ alpha / alpha.sum() * attempt.zoom ** (1 / 3))
+        elif np.isinf(model.C) or attempt.zoom < 1:
+            self.size = min(separable / attempt.zoom**2, caps.mean())
+        else:
+            self.size = caps.mean()
+        self.units = 1 / np.sqrt(spreads**2 + 1 / self.size)
+        self.A = _times_columns(A, self.units)
+        self.curvature = self.units**2 / self.size
+        # A cap that no α comes near changes nothing but the solver's scaling.
+        self.caps = caps if np.isinf(model.C) else np.minimum(caps / self.size, FAR)
+        self.proof = partial(_hulls_meet, model, self.rows, _times_columns(A, 1 / or_one(spreads)))
+
+    def solution(self, alpha: Array, u: Array, level: float) -> Solution:
+        """Of α and the margin's slack, whichever is smaller is a solver's speck, and so is zero."""
+        model, caps = self.model, self.model.caps[self.rows]
+        beyond, largest = self.y * (self.A @ u + level) - 1, np.abs(alpha).max()
+        alpha = np.where(alpha < largest * np.clip(beyond, EPS, SPECK), 0.0, alpha)
+        alpha = np.where(caps - alpha < largest * np.clip(-beyond, EPS, SPECK), caps, alpha)
+        a = np.zeros(model.n)
+        a[self.rows] = self.y * alpha
+        # Where no α is at its cap, a speck of slack can cost more than widening f to remove it.
+        widen = 1 + 2 * np.clip(-beyond.min(), 0.0, SPECK) * (alpha < caps / 2).all()
+        return Solution("", widen * self.units * u if model.linear else None, dual=a)
+
+
+def primal(model: Classifier, attempt: Attempt = FIRST) -> Twin:
     """Minimise ½‖β‖² + C·Σξ subject to y(x·β + β₀) ≥ 1 − ξ and ξ ≥ 0."""
-    rows = np.flatnonzero(model.weights)
-    y, caps, hard = model.signs[rows], model.caps[rows], np.isinf(model.C)
-    A, centre, spreads = _features(model, rows)
-    size = size or (1 / or_one(spreads @ spreads) if hard else caps.mean())
-    units = 1 / np.sqrt(spreads**2 + 1 / size)
-    u, level = cp.Variable(A.shape[1], name="coef"), cp.Variable(name="level")
-    beta, margins = cp.multiply(units, u), cp.multiply(y, _times_columns(A, units) @ u + level)
-    loss = (units**2 / (2 * size)) @ cp.square(u)
-    if hard:
+    data = Scaled(model, attempt)
+    u, level = cp.Variable(len(data.units), name="coef"), cp.Variable(name="level")
+    margins = cp.multiply(data.y, data.A @ u + level)
+    loss = cp.sum_squares(cp.multiply(np.sqrt(data.curvature), u)) / 2
+    if np.isinf(model.C):
         constraints = {"margin": margins >= 1}
     else:
-        slack = cp.Variable(len(rows), name="slack")
+        slack = cp.Variable(len(data.y), name="slack")
         constraints = {"margin": margins >= 1 - slack, "slack": slack >= 0}
-        loss += (caps / size) @ slack
+        loss += data.caps @ slack
 
     def recover(twin: Twin) -> Solution:
-        return _solution(model, rows, twin.multipliers["margin"], beta.value)
+        return data.solution(twin.multipliers["margin"], u.value, level.value)
 
-    coef, proof = beta if model.linear else None, partial(_hulls_meet, model, rows, A, spreads)
-    return Twin(cp.Minimize(loss), size, coef, level - centre @ beta, recover, constraints, {}, proof)
+    beta = cp.multiply(data.units, u)
+    coef, intercept = beta if model.linear else None, level - data.centre @ beta
+    return Twin(cp.Minimize(loss), data.size, coef, intercept, recover, constraints, {}, data.proof)
 
 
-def dual(model: Classifier, conic: bool = False, size: float | None = None) -> Twin:
-    """Maximise Σα − ½ΣΣαᵢαⱼyᵢyⱼk(xᵢ, xⱼ) subject to Σαy = 0 and 0 ≤ α ≤ C."""
-    rows = np.flatnonzero(model.weights)
-    y, caps, hard = model.signs[rows], model.caps[rows], np.isinf(model.C)
-    A, centre, spreads = _features(model, rows)
-    size = size or (1 / or_one(spreads @ spreads) if hard else caps.mean())
-    u = cp.Variable(len(rows), name="alpha")
-    signed = cp.multiply(y, u)
-    beta = size * (A.T @ signed)
-    if conic or A.shape[1] < len(rows) / 2 or model.linear:
-        curvature = cp.sum_squares(np.sqrt(size) * A.T @ signed)
+def dual(model: Classifier, attempt: Attempt = FIRST) -> Twin:
+    """Maximise Σα − ½ΣΣαᵢαⱼyᵢyⱼk(xᵢ, xⱼ) subject to Σαy = 0 and 0 ≤ α ≤ C.
+
+    Where K has low rank, the double sum is written as ‖β‖² with β = Σαyφ(x).
+    """
+    data = Scaled(model, attempt)
+    (n, rank), y = data.A.shape, data.y
+    alpha = cp.Variable(n, name="alpha")
+    constraints = {"balance": y @ alpha == 0, "lower": alpha >= 0}
+    if np.isfinite(model.C):
+        constraints["upper"] = alpha <= data.caps
+    scales: dict[str, Any] = dict.fromkeys(constraints, data.size)
+    pull, root = data.A.T @ cp.multiply(y, alpha), np.sqrt(data.curvature)
+    if model.linear or attempt.conic or rank < n / 2:
+        v = cp.Variable(rank, name="beta")
+        constraints["expansion"] = pull - cp.multiply(root, v) == 0
+        scales["expansion"] = data.size / data.units
+        norm_squared, u = cp.sum_squares(v), cp.multiply(1 / root, v)
     else:
-        curvature = cp.quad_form(u, cp.psd_wrap(size * np.outer(y, y) * (A @ A.T)))
-    constraints = {"balance": y @ u == 0, "lower": u >= 0}
-    if not hard:
-        constraints["upper"] = u <= caps / size
+        signed = data.A / root * y[:, None]
+        norm_squared = cp.quad_form(alpha, cp.psd_wrap(signed @ signed.T))
+        u = cp.multiply(1 / data.curvature, pull)
 
     def recover(twin: Twin) -> Solution:
-        return _solution(model, rows, size * u.value, beta.value)
+        """The primal point is in the multipliers, where it suffers no cancellation."""
+        found = constraints["expansion"].dual_value if "expansion" in constraints else u.value
+        return data.solution(data.size * alpha.value, found, constraints["balance"].dual_value)
 
-    goal, coef = cp.Maximize(cp.sum(u) - curvature / 2), beta if model.linear else None
-    proof = partial(_hulls_meet, model, rows, A, spreads)
-    return Twin(goal, size, coef, None, recover, constraints, dict.fromkeys(constraints, size), proof)
-
-
-def _solution(model: Classifier, rows: Array, alpha: Array, beta: Array) -> Solution:
-    caps, speck = model.caps[rows], SPECK * np.abs(alpha).max()
-    a = np.zeros(model.n)
-    a[rows] = model.signs[rows] * np.where(alpha < speck, 0, np.where(alpha > caps * (1 - SPECK), caps, alpha))
-    return Solution("", np.array(beta) if model.linear else None, dual=a)
+    goal = cp.Maximize(cp.sum(alpha) - norm_squared / 2)
+    coef = cp.multiply(data.units, u) if model.linear else None
+    return Twin(goal, data.size, coef, None, recover, constraints, scales, data.proof)
 
 
-def _hulls_meet(
-    model: Classifier, rows: Array, A: Matrix, spreads: Array, solve: Callable[[Any], bool]
-) -> None:
+def _hulls_meet(model: Classifier, rows: Array, A: Matrix, solve: Callable[[Any], bool]) -> None:
     """A status of "infeasible" is no proof, so look for a point in both convex hulls."""
     if not isinstance(model, HardMarginSVM):
         return
     y, weights = model.signs[rows], cp.Variable(len(rows), nonneg=True)
-    difference = _times_columns(A, 1 / or_one(spreads)).T @ cp.multiply(y, weights)
+    difference = A.T @ cp.multiply(y, weights)
     meet = [difference == 0, y @ weights == 0, cp.sum(weights) == len(rows)]
     if solve(cp.Problem(cp.Minimize(0), meet)):
         found = np.zeros(model.n)

@@ -15,6 +15,22 @@ from optmodels.solution import Solution
 MOST_ENTRIES = 10**7
 
 
+@dataclass(frozen=True)
+class Attempt:
+    """How to scale a twin: for which kind of solver, and in the light of which earlier answer.
+
+    A solver's accuracy is relative to the problem that it is given. After an answer that was near
+    but not certified, the next twin is therefore written for the correction, magnified by 1/zoom.
+    """
+
+    conic: bool = False
+    earlier: Solution | None = None
+    zoom: float = 1.0
+
+
+FIRST = Attempt()
+
+
 @dataclass
 class Twin:
     """The textbook form of a model.

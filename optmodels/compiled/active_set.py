@@ -14,11 +14,14 @@ from optmodels.arrays import ROUNDING, Array
 from optmodels.compiled import blas
 from optmodels.compiled.jit import jit
 
-# A squared pivot below this share of its diagonal entry is rounding: the column is dependent.
-DEPENDENT = 1e-13
+# Squared pivots, as shares of their diagonal entries: below the first a column may well be
+# dependent, given the errors of the pivots before it; below the second nothing is left of it.
+DEPENDENT, LEAST_PIVOT = 1e-9, 1e-15
 # Rounds in which a full Newton step is taken and every variable that it overshoots is fixed at
 # once. That is fast but may cycle; later rounds stop at the first breakpoint, and always descend.
 BOLD_ROUNDS = 8
+# Newton steps repeated from the true gradient, if rounding has spoilt one; R is renewed meanwhile.
+MOST_RETRIES = 4
 # Operations between returns to Python, which is when Ctrl-C is heard.
 PATIENCE = 2e9
 # Positions in State.counts.
@@ -77,17 +80,17 @@ def _pull(s: State, j: int, side: float, lam: float) -> float:
 
 
 @jit
-def _stop(s: State, j: int, direction: float, lam: float) -> float:
+def _stop(s: State, j: int, direction: float) -> float:
     """The breakpoint that free b[j] meets when it moves in this direction."""
-    if direction * s.side[j] < 0 and lam * s.terms[0, j] > 0:
+    if direction * s.side[j] < 0 and s.terms[0, j] > 0:
         return 0.0
     return s.terms[3, j] if direction > 0 else s.terms[2, j]
 
 
 @jit
-def _room(s: State, j: int, step: float, lam: float) -> float:
+def _room(s: State, j: int, step: float) -> float:
     """How many such steps free b[j] can take before its breakpoint."""
-    return (_stop(s, j, step, lam) - s.b[j]) / step if step != 0 else np.inf
+    return (_stop(s, j, step) - s.b[j]) / step if step != 0 else np.inf
 
 
 @jit
@@ -158,7 +161,7 @@ def _free(s: State, queue: Array, count: int, lam: float, may_swap: bool, args: 
                 s.side[j] = 0
                 continue
             swap = dependent
-            R[k, k] = np.sqrt(max(pivot, DEPENDENT * diagonal))
+            R[k, k] = np.sqrt(max(pivot, LEAST_PIVOT * diagonal))
             s.z[k] = (_pull(s, j, s.side[j], lam) - _dot(v, s.z, k)) / R[k, k]
             s.order[k] = j
             k += 1
@@ -195,7 +198,7 @@ def _violators(s: State, lam: float, noise: float, queue: Array, scores: Array) 
 
 
 @jit
-def _turn_back(s: State, first: int, lam: float, step: Array, args: Array) -> None:
+def _turn_back(s: State, first: int, step: Array, args: Array) -> None:
     """Fix again the newcomers, from position `first` on, that Newton would move the wrong way.
 
     They come last in R, so their part of the step takes only a small triangular solve.
@@ -206,14 +209,14 @@ def _turn_back(s: State, first: int, lam: float, step: Array, args: Array) -> No
             step[i] = s.z[i]
         blas.backward(s.R, first, k, step, args)
         for i in range(k - 1, first - 1, -1):
-            if _room(s, s.order[i], step[i], lam) == 0:
+            if _room(s, s.order[i], step[i]) == 0:
                 _fix(s, i)
         if s.counts[FREE] == k:
             return
 
 
 @jit
-def _descend(s: State, lam: float, bold: bool, step: Array, args: Array) -> int:
+def _descend(s: State, bold: bool, step: Array, args: Array) -> int:
     """Go to the minimum over the free variables, fixing some on the way. Returns the steps taken."""
     steps = 0
     while s.counts[FREE] > 0:
@@ -224,13 +227,13 @@ def _descend(s: State, lam: float, bold: bool, step: Array, args: Array) -> int:
         length = 1.0
         if not bold:
             for i in range(k):
-                length = min(length, _room(s, s.order[i], step[i], lam))
+                length = min(length, _room(s, s.order[i], step[i]))
         for i in range(k):
             s.z[i] *= 1 - length
         for i in range(k - 1, -1, -1):
             j = s.order[i]
-            stop, reached = _stop(s, j, step[i], lam), s.b[j] + length * step[i]
-            if _room(s, j, step[i], lam) <= length * (1 + ROUNDING):
+            stop, reached = _stop(s, j, step[i]), s.b[j] + length * step[i]
+            if _room(s, j, step[i]) <= length * (1 + ROUNDING):
                 for above in range(i + 1):
                     s.z[above] += s.R[above, i] * (reached - stop)
                 _fix(s, i)
@@ -239,6 +242,32 @@ def _descend(s: State, lam: float, bold: bool, step: Array, args: Array) -> int:
         if s.counts[FREE] == k:
             break
     return steps
+
+
+@jit
+def _aim(s: State, lam: float, refactor: bool, queue: Array, args: Array) -> None:
+    """Set z from the gradient, after computing R anew if `refactor`."""
+    k = s.counts[FREE]
+    for i in range(k):
+        j = queue[i] = s.order[i]
+        if s.b[j] != 0:
+            s.side[j] = np.sign(s.b[j])
+        s.z[i] = _pull(s, j, s.side[j], lam)
+    if refactor:
+        s.counts[FREE] = 0
+        _free(s, queue, k, lam, not refactor, args)
+    else:
+        blas.forward(s.R, k, s.z, args)
+
+
+@jit
+def _settled(s: State, lam: float, noise: float) -> bool:
+    """Whether the gradient bears out that the free variables are at their minimum."""
+    settled = True
+    for i in range(s.counts[FREE]):
+        j = s.order[i]
+        settled &= abs(_pull(s, j, s.side[j], lam)) <= noise * s.norms[j]
+    return settled
 
 
 @jit
@@ -252,32 +281,24 @@ def follow(s: State, lams: Array, start: int, y_norm: float, refactor: bool, out
     args = blas.workspace()
     size = update_gradient(s)
     for point in range(start, len(lams)):
-        lam, k = lams[point], s.counts[FREE]
-        for i in range(k):
-            j = queue[i] = s.order[i]
-            if s.b[j] != 0:
-                s.side[j] = np.sign(s.b[j])
-            s.z[i] = _pull(s, j, s.side[j], lam)
-        if refactor:
-            s.counts[FREE] = 0
-            _free(s, queue, k, lam, not refactor, args)
-            work += k**3 / 3
-        else:
-            blas.forward(s.R, k, s.z, args)
-        swap = False
-        while True:
-            steps = _descend(s, lam, s.counts[ROUND] < BOLD_ROUNDS and not swap, step, args)
+        lam, swap, retries = lams[point], False, 0
+        _aim(s, lam, refactor, queue, args)
+        work += refactor * s.counts[FREE] ** 3 / 3
+        while s.counts[ROUND] < 100 + 20 * len(s.R):  # past that, rounding has made it cycle
+            steps = _descend(s, s.counts[ROUND] < BOLD_ROUNDS and not swap, step, args)
             size, k = update_gradient(s), s.counts[FREE]
+            noise = ROUNDING * (y_norm + size)
             s.counts[ROUND] += 1
-            work += 10.0 * (m + steps * k) * k
-            if s.counts[ROUND] > 100 + 20 * len(s.R):  # rounding has made it cycle
-                break
-            count = _violators(s, lam, ROUNDING * (y_norm + size), queue, scores)
-            swap = _free(s, queue, count, lam, count > 0, args)
+            if retries < MOST_RETRIES and not _settled(s, lam, noise):
+                _aim(s, lam, retries == MOST_RETRIES - 2, queue, args)
+                retries += 1
+                continue
+            count = _violators(s, lam, noise, queue, scores)
+            swap, retries = _free(s, queue, count, lam, count > 0, args), 0
             if s.counts[FREE] == k:
                 break
-            _turn_back(s, k, lam, step, args)
-            work += count * k * k
+            _turn_back(s, k, step, args)
+            work += (10.0 * (m + steps * k) + count * k) * k
             if work > PATIENCE:
                 return point
         s.counts[ROUND] = 0

@@ -57,7 +57,15 @@ def complementarity(point: Array, move: Array, box: float, multipliers: float) -
 @jit
 def aim(point: Array, move: Array, e: Array, mu: float, aims: Array, pull: Array) -> None:
     """Mehrotra's corrector: aim at mu, less the second-order error of the predictor's `move`."""
-    u, v, da, dzu, dzv, aim_u, aim_v = point[0], point[1], move[0], move[1], move[2], aims[0], aims[1]
+    u, v, da, dzu, dzv, aim_u, aim_v = (
+        point[0],
+        point[1],
+        move[0],
+        move[1],
+        move[2],
+        aims[0],
+        aims[1],
+    )
     for i in range(len(u)):
         aim_u[i], aim_v[i] = mu - da[i] * dzu[i], mu + da[i] * dzv[i]
     for i in range(len(u)):
@@ -66,7 +74,12 @@ def aim(point: Array, move: Array, e: Array, mu: float, aims: Array, pull: Array
 
 @jit
 def advance(point: Array, move: Array, box: float, multipliers: float) -> None:
-    for row, source, length in ((0, 0, box), (1, 0, -box), (2, 1, multipliers), (3, 2, multipliers)):
+    for row, source, length in (
+        (0, 0, box),
+        (1, 0, -box),
+        (2, 1, multipliers),
+        (3, 2, multipliers),
+    ):
         values, changes = point[row], move[source]
         for i in range(len(values)):
             values[i] += length * changes[i]

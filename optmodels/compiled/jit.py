@@ -19,7 +19,12 @@ _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdi
 
 def _compile(function: Callable[..., Any], fastmath: Any) -> Any:
     function.__qualname__ += f"_{_DIGEST}"
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "no_cfunc_wrapper": True}
+    options = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": fastmath,
+        "no_cfunc_wrapper": True,
+    }
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # no directory is writable
@@ -57,7 +62,9 @@ def exp_negative(context: Any, x: Any) -> Any:
     With x = k·ln 2 + r, exp(r) is a Taylor polynomial and 2ᵏ is written into the exponent bits.
     Results so small that their products would be subnormal, and so slow, become zero.
     """
-    fraction, bias, degree, floor = (52, 1023, 13, -600.0) if x.bitwidth == 64 else (23, 127, 7, -60.0)
+    fraction, bias, degree, floor = (
+        (52, 1023, 13, -600.0) if x.bitwidth == 64 else (23, 127, 7, -60.0)
+    )
     ln2_high = 0.693359375  # few bits, so that k·ln2_high is exact
     ln2_low = -2.1219444005469058e-4
 

@@ -20,7 +20,9 @@ def by_rows(X: Array, weights: Array, origin: Array, start: int, stop: int, sums
 
 
 @jit
-def by_columns(XT: Array, weights: Array, origin: Array, start: int, stop: int, sums: Array) -> None:
+def by_columns(
+    XT: Array, weights: Array, origin: Array, start: int, stop: int, sums: Array
+) -> None:
     for j in range(start, stop):
         column = XT[j]
         first = second = absolute = 0.0

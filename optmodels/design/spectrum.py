@@ -46,4 +46,6 @@ def spectrum(data: Regression) -> Spectrum | None:
             # Jacobi's method gets small singular values right under any scaling of the columns.
             values, U, V, work, *_ = scipy.linalg.lapack.dgejsv(factor.R, joba=0, jobr=0, jobp=0)
             values = values * (work[0] / work[1])
-    return Spectrum(values, V if factor.basis is None else factor.basis @ V, factor.target[:, 0] @ U)
+    return Spectrum(
+        values, V if factor.basis is None else factor.basis @ V, factor.target[:, 0] @ U
+    )

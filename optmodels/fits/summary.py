@@ -63,4 +63,6 @@ class Summary:
         formats = [".6g", ".4g", ".2f", ".2g", ".4g", ".4g"]
         rows = zip(self.names, numbers, strict=True)
         text = table(header, ([name, *map(cell, row, formats)] for name, row in rows))
-        return text + (f"\nAliased with earlier columns: {', '.join(self.aliased)}" * bool(self.aliased))
+        return text + (
+            f"\nAliased with earlier columns: {', '.join(self.aliased)}" * bool(self.aliased)
+        )

@@ -43,7 +43,10 @@ class Kernel:
             raise InputError("A precomputed kernel gives distances only among its training rows.")
         left, right = (self.among(A).diagonal for A in self._read_pair(X, Z))
         squares = left[:, None] - 2 * self(X, Z) + right
-        if not self.definite and (squares < -SINGLE * (np.abs(left[:, None]) + np.abs(right))).any():
+        if (
+            not self.definite
+            and (squares < -SINGLE * (np.abs(left[:, None]) + np.abs(right))).any()
+        ):
             raise InputError(f"{self} is not positive semidefinite here, so it has no distance.")
         return np.sqrt(np.maximum(squares, 0.0))
 
@@ -63,7 +66,9 @@ class Kernel:
         X = self.read("X", X)
         Z = X if Z is None else self.read("Z", Z)
         if X.shape[1:] != Z.shape[1:]:
-            raise InputError(f"X and Z must have the same columns, not shapes {X.shape}, {Z.shape}.")
+            raise InputError(
+                f"X and Z must have the same columns, not shapes {X.shape}, {Z.shape}."
+            )
         return X, Z
 
     def read(self, name: str, X: Any) -> Matrix:

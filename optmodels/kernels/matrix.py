@@ -53,7 +53,9 @@ class KernelMatrix:
         """The same matrix in float32, which is twice as fast, if that is safe."""
         if not self.roundable:
             return self
-        left, right = (tuple(a.astype(np.float32) for a in side) for side in (self.left, self.right))
+        left, right = (
+            tuple(a.astype(np.float32) for a in side) for side in (self.left, self.right)
+        )
         return replace(self, left=left, right=right)
 
     def toarray(self) -> Array:

@@ -51,7 +51,9 @@ class Gaussian(Kernel):
         if sigma is not None:
             sigma = validation.scalar("sigma", sigma, strict=True)
             gamma = 0.5 / sigma / sigma
-        vars(self)["gamma"] = None if gamma is None else validation.scalar("gamma", gamma, strict=True)
+        vars(self)["gamma"] = (
+            None if gamma is None else validation.scalar("gamma", gamma, strict=True)
+        )
 
     @property
     def sigma(self) -> float | None:

@@ -76,7 +76,9 @@ class LeastSquares(SquaredLoss):
 
 def _together(audit: Audit) -> Audit:
     """One verdict on all responses, as bad as the worst: a large one cannot hide a small one."""
-    relative = np.divide(audit.shortfall, audit.scale, where=audit.scale > 0, out=audit.shortfall.copy())
+    relative = np.divide(
+        audit.shortfall, audit.scale, where=audit.scale > 0, out=audit.shortfall.copy()
+    )
     scale = audit.scale.sum(keepdims=True)
     residuals = {name: values.max(keepdims=True) for name, values in audit.residuals.items()}
     objective = audit.objective.sum(keepdims=True)

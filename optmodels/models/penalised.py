@@ -97,7 +97,14 @@ class Penalised(SquaredLoss):
         return self.fit_at(0, audit, B, intercepts, lams, solution.solver, tol)
 
     def fit_at(
-        self, i: int, audit: Audit, B: Array, intercepts: Array, lams: Array, solver: str, tol: float
+        self,
+        i: int,
+        audit: Audit,
+        B: Array,
+        intercepts: Array,
+        lams: Array,
+        solver: str,
+        tol: float,
     ) -> PenalisedFit:
         """The fit for one row of an audit."""
         return PenalisedFit(

@@ -83,7 +83,9 @@ class Classifier(KernelModel):
             apart = excess(coef - implied, 4 * ROUNDING * terms)
             residuals["stationarity"] = float((apart / or_one(terms)).max())
             mismatch = 0.5 * apart @ apart
-            noise = ROUNDING * (np.abs(scores) + 4 * design.spreads @ np.abs(coef) / design.total**0.5)
+            noise = ROUNDING * (
+                np.abs(scores) + 4 * design.spreads @ np.abs(coef) / design.total**0.5
+            )
             shifted = 2 * EPS * np.abs(design.centre) @ np.abs(coef)
         else:
             scores = self.K.symmetric_times(a)

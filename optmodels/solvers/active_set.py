@@ -100,7 +100,9 @@ class ActiveSet:
         if whole or self.design.p <= FEW_COLUMNS:
             G, (self.c,) = data.gram
             columns = np.flatnonzero(self.outside)
-            self.core.extend(columns, G if self.outside.all() else G[np.ix_(columns, columns)], self.c[columns])
+            self.core.extend(
+                columns, G if self.outside.all() else G[np.ix_(columns, columns)], self.c[columns]
+            )
             self.outside[:] = False
         else:
             self.c = self.design.tdot(self.design.weights * data.Y[0])

@@ -140,7 +140,9 @@ def ridge(method: Method, model: Ridge, tol: float) -> Iterator[Solution]:
         if budget is not None and b @ b > budget:
             b, solution.intercept = b * np.sqrt(budget / (b @ b)), None
         intercept = None if solution.intercept is None else solution.intercept[0]
-        yield Solution(solution.solver, b, intercept, None, {} if budget is None else {"budget": lam})
+        yield Solution(
+            solution.solver, b, intercept, None, {} if budget is None else {"budget": lam}
+        )
 
 
 def ridge_penalties(data: Regression, budgets: Array) -> Array:

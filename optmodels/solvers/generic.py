@@ -5,12 +5,14 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
-from optmodels.builders.twin import Twin
+from optmodels.builders.twin import Attempt, Twin
 from optmodels.errors import ConvergenceError, InputError
 from optmodels.solution import Solution
 
@@ -27,13 +29,27 @@ def _clarabel(eps: float) -> dict[str, Any]:
     return {"tol_gap_abs": eps, "tol_gap_rel": eps, "tol_feas": eps}
 
 
-# Each solver's settings, in the order in which they are tried.
-SETTINGS = {
-    "osqp": [_osqp(1e-6, 10000), _osqp(1e-10, 100000)],
-    "ecos": [_ecos(1e-12)],
-    "clarabel": [_clarabel(1e-11), _clarabel(1e-14)],
-    "highs": [{"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}],
+def _highs(eps: float) -> dict[str, Any]:
+    return {
+        "primal_feasibility_tolerance": eps,
+        "dual_feasibility_tolerance": eps,
+        "qp_iteration_limit": 10**5,
+        "qp_regularization_value": 1e-12,
+    }
+
+
+# Each solver's attempts, in order: its settings, and the zoom of the twin (see `Attempt`).
+ATTEMPTS = {
+    "osqp": [(_osqp(1e-6, 10000), 1.0), (_osqp(1e-10, 50000), 1.0), (_osqp(1e-8, 20000), 1e-3)],
+    "ecos": [(_ecos(1e-12), zoom) for zoom in (1.0, 1e-2, 1e-3, 1e-5)],
+    "clarabel": [
+        (_clarabel(1e-11), 1.0),
+        *((_clarabel(1e-13), zoom) for zoom in (1e-2, 1e-3, 1e-5)),
+    ],
+    "highs": [(_highs(1e-9), zoom) for zoom in (1.0, 1e-3)],
 }
+# No scaled variable is this large at an optimum.
+DIVERGED = 1e30
 # Standard output and the warning filters belong to the whole process.
 _QUIET = threading.Lock()
 
@@ -46,18 +62,19 @@ def generic(solver: str, build: Callable[..., Twin], name: str) -> Iterator[Solu
     """Answers to the twin that `build` makes, under ever tighter settings."""
     if not installed(solver):
         raise InputError(f"solver={solver!r} is not installed: pip install {solver}.")
-    twin, answered = build(conic=solver == "ecos"), False
-    for settings in SETTINGS[solver]:
+    earlier = None
+    for settings, zoom in ATTEMPTS[solver]:
+        twin = build(Attempt(solver == "ecos", earlier if zoom < 1 else None, zoom))
         solve = partial(run, solver=solver, settings=settings)
         if solve(twin.problem):
-            answered = True
-            solution = twin.recover(twin)
-            solution.solver = name
-            yield solution
+            earlier = replace(twin.recover(twin), solver=name)
+            yield earlier
         if twin.on_failure is not None:
             twin.on_failure(solve)
-    if not answered:
-        raise ConvergenceError(f"{name} found no answer (status: {twin.problem.status or 'error'}).")
+    if earlier is None:
+        raise ConvergenceError(
+            f"{name} found no answer (status: {twin.problem.status or 'error'})."
+        )
 
 
 def run(problem: cp.Problem, solver: str, settings: dict[str, Any]) -> bool:
@@ -78,7 +95,8 @@ def run(problem: cp.Problem, solver: str, settings: dict[str, Any]) -> bool:
             problem.unpack_results(raw, chain, inverse)
         except cp.SolverError:
             return False
-    return problem.status in cp.settings.SOLUTION_PRESENT
+    values = [variable.value for variable in problem.variables()]
+    return all(value is not None and np.abs(value).max() < DIVERGED for value in values)
 
 
 def _interrupted(solver: str, raw: Any) -> bool:

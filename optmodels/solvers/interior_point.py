@@ -35,7 +35,9 @@ class InteriorPoint:
         self.ridge = np.append(np.full(design.p, ridge), 0.0)
         self.w, self.e = np.zeros(design.p + 1), problem.target.copy()
         half, room = (problem.upper - problem.lower) / 2, np.abs(self.e).mean() or 1.0
-        self.point = np.array([half, half, np.maximum(-self.e, 0) + room, np.maximum(self.e, 0) + room])
+        self.point = np.array(
+            [half, half, np.maximum(-self.e, 0) + room, np.maximum(self.e, 0) + room]
+        )
         self.gap = np.inf
         self.heading = np.zeros(design.n)
 
@@ -56,7 +58,9 @@ class InteriorPoint:
         D, pull, move, aims = np.empty(n), np.empty(n), np.empty((3, n)), np.empty((2, n))
         reach, floor = np.empty(2, np.int64), 0.0
 
-        def direction(side: Array, pull: Array, damping: float) -> tuple[Array, Array, float, float]:
+        def direction(
+            side: Array, pull: Array, damping: float
+        ) -> tuple[Array, Array, float, float]:
             dw = solve_upper(R, solve_upper(R, side - self.ridge * self.w, 1))
             change = self.fitted(dw)
             steps.direction(point, D, pull, change, aims, move, reach)

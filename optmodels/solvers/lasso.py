@@ -20,10 +20,10 @@ def lasso(model: Lasso, tol: float) -> Iterator[Solution]:
     if budget is not None or lam:
         solver = ActiveSet(data, model.penalty)
         if budget is None:
-            b = solver.follow(np.array([lam]))[0]
+            b = solver.refine(lam, solver.follow(np.array([lam]))[0])
         else:
             lam, b = meet_budget(solver, budget, 2 * np.abs(solver.c).max())
-        yield _solution(NAME, solver.refine(lam, b), lam, budget)
+        yield _solution(NAME, b, lam, budget)
     if not lam:
         for solution in direct.automatic(data, 0.0):
             yield _solution(solution.solver, np.ravel(solution.coef), lam, budget)
@@ -46,28 +46,29 @@ def meet_budget(solver: ActiveSet, budget: float, high: float) -> tuple[float, A
     The norm is piecewise linear in the penalty, so Newton's method lands on it exactly once it is
     on the right piece. Steps are kept within a bracket, and short enough for a warm start to help.
     """
-    low, lam = 0.0, high
+    low, lam, core, piece = 0.0, high, solver.core, None
     for _ in range(MOST_PIECES):
         b = solver.follow(np.array([lam]))[0]
         over = np.abs(b).sum() - budget
         low, high = (lam, high) if over > 0 else (low, lam)
-        if abs(over) <= 4 * EPS * budget or high - low <= 4 * EPS * high:
+        if not over or high - low <= 4 * EPS * high or np.array_equal(np.sign(b), piece):
             break
-        core = solver.core
         slope = core.slope()
         rate = np.sign(core.b) @ slope
         newton = lam - over / rate if rate < 0 else high / 2
-        if abs(newton - lam) <= 4 * EPS * lam and newton > 0:
-            break
         # If this piece runs on to zero within the budget, that may be a least-squares solution.
         if not low and newton <= 0 and (core.b * (core.b - lam * slope) >= 0).all():
-            end = solver.follow(np.zeros(1))[0]
+            end = solver.refine(0.0, solver.follow(np.zeros(1))[0])
             if np.abs(end).sum() <= budget:
                 return 0.0, end
-        lam = newton if max(low, high / 8) < newton < high else max(np.sqrt(low * high), high / 8)
+        if max(low, high / 8) <= newton <= high:
+            lam, piece = newton, np.sign(b) if rate < 0 else None
+        else:
+            lam, piece = max(np.sqrt(low * high), high / 8), None
     # Rounding in lam leaves a little over, which the piece's own direction takes up.
-    core = solver.core
-    slope = core.slope()
+    b, slope = solver.refine(lam, b), core.slope()
     if (rate := np.sign(core.b) @ slope) < 0:
-        b[core.columns] -= over / rate * slope * (core.b != 0)
+        shift = (budget - np.abs(b).sum()) / rate
+        b[core.columns] += shift * slope * (core.b != 0)
+        lam = max(lam + shift, 0.0)
     return lam, b

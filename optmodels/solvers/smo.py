@@ -63,7 +63,9 @@ class BlockSMO:
         kept = self.block[self.problem.free(self.a)[self.block]][-BLOCK // 2 :]
         rising[kept], falling[kept] = -np.inf, np.inf
         count = (BLOCK - len(kept)) // 2
-        new = np.union1d(np.argpartition(-rising, count)[:count], np.argpartition(falling, count)[:count])
+        new = np.union1d(
+            np.argpartition(-rising, count)[:count], np.argpartition(falling, count)[:count]
+        )
         self.block = np.concatenate([kept, np.setdiff1d(new, kept, assume_unique=True)])
         return self.block
 

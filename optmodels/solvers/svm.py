@@ -1,12 +1,13 @@
 """The SVM fast paths: an interior point on features, and block SMO on kernels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from optmodels.arrays import Array, read_only
+from optmodels.arrays import EPS, Array, read_only
 from optmodels.design.matrix import Design
-from optmodels.kernels.matrix import pivoted_cholesky
+from optmodels.design.regression import Regression
+from optmodels.kernels.matrix import KernelMatrix, pivoted_cholesky
 from optmodels.models.svm import Classifier, HardMarginSVM
 from optmodels.solution import Solution
 from optmodels.solvers.box_qp import BoxQP
@@ -23,6 +24,9 @@ INTERIOR_POINT_COST = 40
 FIRST_PAUSE, PAUSES = 1500, 7
 MOST_FEATURE_ENTRIES = 2**27
 
+ToCoef = Callable[[Array], Array | None]
+"""From the weights of features to the model's coefficients, if it has any."""
+
 
 def automatic(model: Classifier, tol: float) -> Iterator[Solution]:
     if model.linear and model.design.p <= min(MOST_COLUMNS, max(model.n, 100)):
@@ -34,8 +38,7 @@ def interior_point(model: Classifier, tol: float) -> Iterator[Solution]:
     rows, design = np.flatnonzero(model.weights), model.design
     if len(rows) < model.n:
         design = model.restrict(rows).design
-    for w, a in _on_features(model, design, rows):
-        yield Solution("interior point", w[:-1], dual=_spread(a, rows, model.n))
+    return _on_features(model, rows, design, lambda w: w)
 
 
 def smo(model: Classifier, tol: float) -> Iterator[Solution]:
@@ -44,9 +47,10 @@ def smo(model: Classifier, tol: float) -> Iterator[Solution]:
     rows = np.flatnonzero(model.weights)
     n, K = len(rows), model.K if len(rows) == model.n else model.K.take(rows, rows)
     solver = BlockSMO(K, BoxQP.classifier(model.signs[rows], model.caps[rows]))
-    aim, factored = tol / 2, bool(model.doubt)
-    for pause in range(PAUSES):
-        work = 4**pause * (FIRST_PAUSE + 4 * K.cost) * max(n, 100) ** 2
+    aim, pauses = tol / 2, PAUSES
+    work = (FIRST_PAUSE + 4 * K.cost) * max(n, 100) ** 2
+    factored = bool(model.doubt)
+    while pauses:
         while aim > 1e-6 * tol and solver.run(aim, work):
             if n <= SMALL:
                 solver.restart(solver.a)
@@ -54,22 +58,44 @@ def smo(model: Classifier, tol: float) -> Iterator[Solution]:
             yield Solution("smo", dual=_spread(solver.a, rows, model.n))
             solver.restart(solver.a)
             aim /= 4
-        most = min(int(np.sqrt(work / (INTERIOR_POINT_COST * n))), MOST_FEATURE_ENTRIES // n)
-        if not factored and (L := pivoted_cholesky(K, most)) is not None:
-            factored = True
-            for _, a in _on_features(model, Design(read_only(L), None, centred=True), rows):
-                yield Solution("interior point", dual=_spread(a, rows, model.n))
+        rank = min(int(np.sqrt(work / (INTERIOR_POINT_COST * n))), MOST_FEATURE_ENTRIES // n)
+        if not factored and (features := _features(model, K, rows, rank)) is not None:
+            yield from _on_features(model, rows, *features)
+            factored, pauses = True, 2
         solver.restart(solver.a)
+        work, pauses = 4 * work, pauses - 1
     yield Solution("smo", dual=_spread(solver.a, rows, model.n))
 
 
-def _on_features(model: Classifier, design: Design, rows: Array) -> Iterator[tuple[Array, Array]]:
+def _features(
+    model: Classifier, K: KernelMatrix, rows: Array, rank: int
+) -> tuple[Design, ToCoef] | None:
+    """At most `rank` columns whose rows have the inner products K, if there are such."""
+    if model.linear and len(rows) * model.design.p <= MOST_FEATURE_ENTRIES:
+        if min(len(rows), model.design.p) > rank:
+            return None
+        # Unlike K, a basis of the rows keeps columns of very different sizes apart.
+        basis = Regression(model.design, model.signs).basis
+        if basis is not None and basis.size:
+            return Design(read_only(model.design.rows(rows) @ basis), None, True), basis.dot
+    L = pivoted_cholesky(K, rank)
+    return None if L is None else (Design(read_only(L), None, True), lambda w: None)
+
+
+def _on_features(
+    model: Classifier, rows: Array, design: Design, to_coef: ToCoef
+) -> Iterator[Solution]:
     signs, caps = model.signs[rows], model.caps[rows]
     if isinstance(model, HardMarginSVM):
         if (cap := _separating_cap(model, design, rows)) is None:
             return
+        if not model.linear:  # multipliers any larger show hulls that are a rounding error apart
+            cap = min(cap, 1 / (EPS * model.K.diagonal.max()))
         caps = np.full(len(rows), cap)
-    yield from InteriorPoint(design, BoxQP.classifier(signs, caps), ridge=1.0).solutions()
+    for w, a in InteriorPoint(design, BoxQP.classifier(signs, caps), ridge=1.0).solutions():
+        yield Solution("interior point", to_coef(w[:-1]), dual=_spread(a, rows, model.n))
+    if isinstance(model, HardMarginSVM):  # the margin may be too thin to tell from none
+        model.refute(_spread(signs * a, rows, model.n))
 
 
 def _separating_cap(model: HardMarginSVM, design: Design, rows: Array) -> float | None:

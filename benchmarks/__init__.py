@@ -1,0 +1,1 @@
+"""Timings beside peers and generic solvers; docs/benchmarks.md has the method."""

@@ -1,0 +1,14 @@
+"""optmodels beside other libraries, each at its defaults."""
+
+from benchmarks import least_squares, svm
+from benchmarks.harness import Job, main
+
+JOBS: dict[str, Job] = {
+    "least-squares": least_squares.least_squares,
+    "ridge": least_squares.ridge,
+    "kernel-svm": svm.kernel_svm,
+    "small-kernel-svm": svm.small_kernel_svm,
+}
+
+if __name__ == "__main__":
+    main(JOBS, __doc__)
