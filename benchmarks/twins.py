@@ -51,7 +51,7 @@ def lasso(seed: int) -> Iterator[Workload]:
 
 
 def kernel_svm(seed: int) -> Iterator[Workload]:
-    for n in (100, 500, 2000):
+    for n in (100, 500, 2000):  # ECOS takes minutes on the last
         X, y = data.classification(seed, n, 10)
         build = partial(om.SoftMarginSVM, X, y, 1.0, om.kernels.Gaussian(gamma=0.1))
         yield _workload(X, build, partial(svm.hinge_objective, X, y, 1.0, 0.1))

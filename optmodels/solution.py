@@ -15,9 +15,9 @@ class Solution:
     """
 
     solver: str
-    coef: Array | None = None
+    coef: Any = None
     intercept: Any = None
-    dual: Array | None = None
+    dual: Any = None
     multipliers: dict[str, Any] = field(default_factory=dict)
 
 

@@ -1,6 +1,7 @@
 """solve, to_cvxpy and certify."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -46,9 +47,17 @@ def solve(
     routes(model)
     model.require_stated()
     tol = tolerance(model, tol)
+    solver = "auto" if solver is None else str(solver).lower()
     with threads.serial_blas:
         model = model.afresh()
-        return first_certified(model, _candidates(model, solver, form, tol), tol)
+        try:
+            return first_certified(model, _candidates(model, solver, form, tol), tol)
+        except ConvergenceError:
+            # A generic solver's "infeasible" proves nothing; the fast path raises with a witness.
+            if model.may_lack_optimum and solver in GENERIC:
+                with suppress(ConvergenceError):
+                    first_certified(model, _candidates(model, "auto", None, tol), tol)
+            raise
 
 
 def tolerance(model: Model, tol: float | None) -> float:
@@ -74,9 +83,8 @@ def first_certified(model: Model, candidates: Iterator[Solution], tol: float) ->
     )
 
 
-def _candidates(model: Model, solver: Any, form: str | None, tol: float) -> Iterator[Solution]:
+def _candidates(model: Model, solver: str, form: str | None, tol: float) -> Iterator[Solution]:
     table = routes(model)
-    solver = "auto" if solver is None else solver.lower() if isinstance(solver, str) else solver
     validation.choice(f"solver for {type(model).__name__}", solver, [*table.fast, *GENERIC])
     if solver in GENERIC:
         from optmodels.solvers.generic import generic

@@ -46,7 +46,7 @@ class Scaled:
         rows, tail = np.flatnonzero(design.weights), u.shape[1:]
         root, units = np.sqrt(design.weights[rows]), self.units.reshape(-1, *[1] * len(tail))
         A, centre = scaled_columns(design, self.units / self.size, rows)
-        start = np.broadcast_to(units * self.anchor, u.shape)
+        start = np.zeros(u.shape) if self.attempt.earlier is None else units * self.anchor
         before = (design.dot(start).T - data.Y.reshape(*tail, -1))[..., rows] * root / self.size
         change, step = scale_rows(A, root) @ u, cp.multiply(units, u)
         intercept: Any = cp.Constant(np.zeros(tail))
@@ -143,7 +143,7 @@ def _lasso(
     loss, coef, intercept = scaled.fit(u)
     scales = dict.fromkeys(constraints, or_one(units))
     if budget is None:
-        loss += (model.lam / scaled.size**2 * units) @ magnitude
+        loss += ((model.lam or 0.0) / scaled.size**2 * units) @ magnitude
     else:
         scales["budget"] = scale = units.max() or 1.0
         constraints["budget"] = (units / scale) @ magnitude <= budget / scale

@@ -1,7 +1,5 @@
 """Twins of the support vector classifiers: the lecture's primal and dual."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -13,7 +11,7 @@ from optmodels.builders.twin import FIRST, Attempt, Twin, require_small, scaled_
 from optmodels.design.matrix import scale_rows
 from optmodels.errors import InputError
 from optmodels.models.kernel_model import KernelModel
-from optmodels.models.svm import Classifier, HardMarginSVM
+from optmodels.models.svm import Classifier
 from optmodels.solution import Solution
 
 # The largest share of α, or of the margin, that may be taken for a solver's speck.
@@ -77,7 +75,6 @@ class Scaled:
         self.curvature = self.units**2 / self.size
         # A cap that no α comes near changes nothing but the solver's scaling.
         self.caps = caps if np.isinf(model.C) else np.minimum(caps / self.size, FAR)
-        self.proof = partial(_hulls_meet, model, self.rows, _times_columns(A, 1 / or_one(spreads)))
 
     def solution(self, alpha: Array, u: Array, level: float) -> Solution:
         """Of α and the margin's slack, whichever is smaller is a solver's speck, and so is zero."""
@@ -110,7 +107,7 @@ def primal(model: Classifier, attempt: Attempt = FIRST) -> Twin:
 
     beta = cp.multiply(data.units, u)
     coef, intercept = beta if model.linear else None, level - data.centre @ beta
-    return Twin(cp.Minimize(loss), data.size, coef, intercept, recover, constraints, {}, data.proof)
+    return Twin(cp.Minimize(loss), data.size, coef, intercept, recover, constraints)
 
 
 def dual(model: Classifier, attempt: Attempt = FIRST) -> Twin:
@@ -143,17 +140,4 @@ def dual(model: Classifier, attempt: Attempt = FIRST) -> Twin:
 
     goal = cp.Maximize(cp.sum(alpha) - norm_squared / 2)
     coef = cp.multiply(data.units, u) if model.linear else None
-    return Twin(goal, data.size, coef, None, recover, constraints, scales, data.proof)
-
-
-def _hulls_meet(model: Classifier, rows: Array, A: Matrix, solve: Callable[[Any], bool]) -> None:
-    """A status of "infeasible" is no proof, so look for a point in both convex hulls."""
-    if not isinstance(model, HardMarginSVM):
-        return
-    y, weights = model.signs[rows], cp.Variable(len(rows), nonneg=True)
-    difference = A.T @ cp.multiply(y, weights)
-    meet = [difference == 0, y @ weights == 0, cp.sum(weights) == len(rows)]
-    if solve(cp.Problem(cp.Minimize(0), meet)):
-        found = np.zeros(model.n)
-        found[rows] = weights.value
-        model.refute(found)
+    return Twin(goal, data.size, coef, None, recover, constraints, scales)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
 from optmodels.arrays import Array
 from optmodels.design.matrix import Design
@@ -53,8 +54,6 @@ class Twin:
     constraints: dict[str, Any] = field(default_factory=dict)
     scales: dict[str, Any] = field(default_factory=dict)
     """What each constraint was divided by, as `goal` was by `unit`."""
-    on_failure: Callable[[Callable[[cp.Problem], bool]], None] | None = None
-    """Looks for a proof of infeasibility, given a way to solve problems."""
 
     def __post_init__(self) -> None:
         self.problem = cp.Problem(self.goal, list(self.constraints.values()))
@@ -67,7 +66,9 @@ class Twin:
         Those of inequalities are ≥ 0; one of `lhs == rhs` enters the Lagrangian as ν·(lhs − rhs).
         """
         return {
-            name: constraint.dual_value * self.unit / self.scales.get(name, 1.0)
+            name: np.reshape(constraint.dual_value, constraint.shape)
+            * self.unit
+            / self.scales.get(name, 1.0)
             for name, constraint in self.constraints.items()
             if constraint.dual_value is not None
         }

@@ -217,7 +217,7 @@ def _turn_back(s: State, first: int, step: Array, args: Array) -> None:
 
 @jit
 def _descend(s: State, bold: bool, step: Array, args: Array) -> int:
-    """Go to the minimum over the free variables, fixing some on the way. Returns the steps taken."""
+    """Go to the free variables' minimum, fixing some on the way. Returns the steps taken."""
     steps = 0
     while s.counts[FREE] > 0:
         k, steps = s.counts[FREE], steps + 1

@@ -96,7 +96,7 @@ def row_space(A: Array, noise: Array) -> Array | None:
     if not rank:
         return np.zeros((p, 0))
     # A ≈ A_basic·[I T]. An entry of T that noise could explain is set to zero: in the user's units
-    # it could outweigh the true entries, and tie a column to others that have nothing to do with it.
+    # it could outweigh the true entries, and tie a column to others that are unrelated.
     leading = R[:rank, :rank]
     T = solve_upper(leading, R[:rank, rank:])
     reach = np.linalg.norm(lapack.dtrtri(leading)[0], axis=1)

@@ -175,6 +175,7 @@ class Regression:
     def precise_gradient(self, response: int, b: Array) -> Array:
         """[X 1]ᵀS(y − [X 1]b) in twice the working precision; b is a (high, low) pair of rows."""
         design, X, loops = self.design, self.design.X, compiled.compensated
+        data: tuple[object, ...]
         if design.sparse:
             add, data = loops.sparse_gradient, (X.data, X.indices, X.indptr)
         else:

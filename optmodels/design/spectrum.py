@@ -26,7 +26,7 @@ class Spectrum:
         return self.values * self.target / (self.values**2 + lams[:, None])
 
     def kept(self, lams: Array) -> Array:
-        """The share of each direction of y that each fit keeps; a row sums to its degrees of freedom."""
+        """The share of each direction of y that a fit keeps; they sum to its degrees of freedom."""
         return self.values**2 / (self.values**2 + lams[:, None])
 
 

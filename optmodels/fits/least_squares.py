@@ -132,7 +132,8 @@ def _first_independent(A: Array, noise: Array) -> Array:
     rank, p = A.shape
     if rank == p:
         return np.arange(p)
-    rest, kept = A / or_one(noise), []
+    rest = A / or_one(noise)
+    kept: list[int] = []
     # Errors that elimination has carried into each column, in units of its own noise.
     error = np.ones(p)
     for j in range(p):

@@ -49,9 +49,9 @@ class Anova(Kernel):
 
 @dataclass(frozen=True)
 class Spline(Kernel):
-    """k(x, z) = Πₖ (1 + xz(1 + m) − (x + z)m²/2 + m³/3) with m = min(xₖ, zₖ): kernlab's `splinedot`.
+    """k(x, z) = Πₖ (1 + xz(1 + m) − (x + z)m²/2 + m³/3) with m = min(xₖ, zₖ).
 
-    It is positive semidefinite on non-negative data.
+    This is kernlab's `splinedot`. It is positive semidefinite on non-negative data.
     """
 
     @property

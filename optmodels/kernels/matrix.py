@@ -133,7 +133,7 @@ def _take(points: Points, index: Index) -> Points:
 
 
 def pivoted_cholesky(K: KernelMatrix, most: int) -> Array | None:
-    """Features L with LLᵀ = K to rounding, from a few columns of K; None if over `most` are needed."""
+    """Features L with LLᵀ = K to rounding, from columns of K; None if over `most` are needed."""
     n = K.shape[0]
     rest, noise = K.diagonal.copy(), 4 * ROUNDING * K.diagonal
     L = np.zeros((max(min(most, n), 1), n))

@@ -26,6 +26,7 @@ class Model:
     default_tol: float = 1e-6
     needs_dual: ClassVar[bool] = False
     """Whether the certificate needs a dual point that the coefficients do not determine."""
+    may_lack_optimum: ClassVar[bool] = False
     tunable: ClassVar[tuple[str, ...]] = ()
     """The numbers that can change without touching the data, the main one first."""
     _options: dict[str, Any]

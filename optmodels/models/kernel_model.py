@@ -46,7 +46,7 @@ class KernelModel(Model):
         if not semidefinite(self.K.take(sample, sample).toarray()):
             return "the kernel is not positive semidefinite"
         if len(sample) < len(rows):
-            return f"the kernel is not checked for being positive semidefinite past {MOST_CHECKED} rows"
+            return f"the kernel's definiteness is not checked past {MOST_CHECKED} rows"
         return ""
 
     @property

@@ -178,4 +178,6 @@ class Lasso(Penalised):
         return 2 * np.where(sizes > 0, along, np.abs(at.gradients).max(axis=1))
 
     def _conditions(self, B: Array, at: Residual, lams: Array) -> tuple[Array, Array]:
+        if not lams.any():
+            return self.ridge_conditions(B, at, lams)
         return squared_loss_conditions(self.regression, self.penalty, B, at, lams)[1:]

@@ -36,7 +36,7 @@ class Penalty:
         self, B: Array, gradients: Array, noise: Array, lams: Array, norms: Array
     ) -> Conditions:
         out = np.empty((4, len(B)))
-        B, gradients, lams = (np.require(a, float, "CW") for a in (B, gradients, lams))
+        B, gradients, lams = (np.require(a, float, ["C", "W"]) for a in (B, gradients, lams))
         compiled.penalty.examine(B, gradients, noise, lams, norms, self.terms, out)
         return Conditions(*out)
 

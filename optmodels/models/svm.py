@@ -78,7 +78,11 @@ class Classifier(KernelModel):
             design = self.design
             implied = design.tdot(a)
             coef = implied if solution.coef is None else solution.coef
-            scores, norm_squared, centre = design.dot(coef), coef @ coef, design.centre @ coef
+            scores, norm_squared, centre = (
+                design.dot(coef),
+                coef @ coef,
+                float(design.centre @ coef),
+            )
             terms = design.spreads * np.sqrt(a**2 @ (1 / or_one(self.weights))) + np.abs(coef)
             apart = excess(coef - implied, 4 * ROUNDING * terms)
             residuals["stationarity"] = float((apart / or_one(terms)).max())
@@ -208,6 +212,7 @@ class HardMarginSVM(Classifier):
     """
 
     C = np.inf
+    may_lack_optimum = True
 
     def __init__(self, X: Any, y: Any, kernel: Any = None, *, sample_weight: Any = None) -> None:
         self._take_data(X, y, kernel, sample_weight)

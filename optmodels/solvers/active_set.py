@@ -142,7 +142,9 @@ class ActiveSet:
             return len(lams)
         first = int(faulty.argmax())
         scores = scores[first:].max(axis=0)
-        count = min(max(np.count_nonzero(self.core.b), FEW_COLUMNS // 2), self.outside.sum())
+        count = min(
+            max(int(np.count_nonzero(self.core.b)), FEW_COLUMNS // 2), int(self.outside.sum())
+        )
         self._extend(np.sort(np.argpartition(-scores, count - 1)[:count]))
         return first
 

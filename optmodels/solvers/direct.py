@@ -32,7 +32,7 @@ Method = Callable[[Regression, float], Iterator[Solution]]
 
 
 def automatic(data: Regression, lam: float) -> Iterator[Solution]:
-    """The cheapest method that the shape and conditioning allow, refined where digits are at risk."""
+    """The cheapest method that shape and conditioning allow, refined where digits are at risk."""
     if lam and data.design.n < data.design.p:
         yield from dual_form(data, lam)
     if (factor := data.factor(lam)) is None:
@@ -111,7 +111,7 @@ def _refine(data: Regression, factor: Factor, lam: float, response: int, pair: A
     for _ in range(MOST_REFINEMENTS):
         gradient = data.precise_gradient(response, pair)
         z = factor.whiten(gradient[:-1] - design.centre * gradient[-1] - lam * pair[0, :-1])
-        if not (size := z @ z) < last:
+        if not (size := float(z @ z)) < last:
             return
         step[:-1], last = factor.coefficients(z), size
         if design.centred:

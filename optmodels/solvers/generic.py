@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -65,12 +64,9 @@ def generic(solver: str, build: Callable[..., Twin], name: str) -> Iterator[Solu
     earlier = None
     for settings, zoom in ATTEMPTS[solver]:
         twin = build(Attempt(solver == "ecos", earlier if zoom < 1 else None, zoom))
-        solve = partial(run, solver=solver, settings=settings)
-        if solve(twin.problem):
+        if run(twin.problem, solver, settings):
             earlier = replace(twin.recover(twin), solver=name)
             yield earlier
-        if twin.on_failure is not None:
-            twin.on_failure(solve)
     if earlier is None:
         raise ConvergenceError(
             f"{name} found no answer (status: {twin.problem.status or 'error'})."

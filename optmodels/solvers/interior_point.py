@@ -6,6 +6,7 @@ Gram matrix, so an iteration costs n·p², and their number hardly depends on th
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -138,7 +139,7 @@ class InteriorPoint:
         return None if wrong.any() or unbalanced.any() else (w, inside)
 
 
-def _positive_factor(H: Array, ridge: Array) -> Array | None:
+def _positive_factor(H: Array, ridge: Array) -> Any:
     """Cholesky of H + diag(ridge), with the diagonal raised as far as rounding makes necessary."""
     diagonal = or_one(np.abs(H.diagonal()) + ridge)
     for jitter in (4 * EPS, 1e-13, 1e-10, 1e-7):

@@ -1,6 +1,7 @@
 """The LASSO by penalty and by budget."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,8 @@ def meet_budget(solver: ActiveSet, budget: float, high: float) -> tuple[float, A
     The norm is piecewise linear in the penalty, so Newton's method lands on it exactly once it is
     on the right piece. Steps are kept within a bracket, and short enough for a warm start to help.
     """
-    low, lam, core, piece = 0.0, high, solver.core, None
+    low, lam, core = 0.0, high, solver.core
+    piece: Any = None
     for _ in range(MOST_PIECES):
         b = solver.follow(np.array([lam]))[0]
         over = np.abs(b).sum() - budget

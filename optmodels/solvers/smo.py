@@ -54,7 +54,7 @@ class BlockSMO:
         free = problem.free(a)
         e = self.e - (self.e[free].mean() if free.any() else (top + bottom) / 2)
         gap = (np.where(e > 0, problem.upper, problem.lower) - a) @ e
-        return gap / (abs(a @ (problem.target + self.e)) / 2 + EPS * gap or 1.0)
+        return float(gap / (abs(a @ (problem.target + self.e)) / 2 + EPS * gap or 1.0))
 
     def _select(self, rising: Array, falling: Array) -> Array:
         """The last block's free variables, and the worst violators on either side."""

@@ -106,7 +106,7 @@ def _separating_cap(model: HardMarginSVM, design: Design, rows: Array) -> float 
     """
     signs = model.signs[rows]
     solver = InteriorPoint(design, BoxQP.classifier(signs, np.ones(len(rows))), ridge=0.0)
-    duals = []
+    duals: list[Array] = []
     for _ in solver.iterate():
         if (margin := (1 - signs * solver.e).min()) > 0.1:
             return 2 * float(solver.w[:-1] @ solver.w[:-1]) / margin**2
