@@ -10,7 +10,7 @@ import optmodels as om
 from benchmarks import data, svm
 from benchmarks.harness import Job, Workload, main
 from benchmarks.least_squares import ridge_objective
-from optmodels.solvers.generic import installed
+from optmodels.backends import installed
 
 
 def _workload(

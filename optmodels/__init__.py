@@ -9,27 +9,43 @@ from optmodels.errors import (
     OptModelsError,
     UnboundedError,
 )
+from optmodels.models.autoregression import AutoRegression
+from optmodels.models.constrained import ConstrainedLeastSquares
+from optmodels.models.kernel_machine import KernelMachine
+from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.models.least_squares import LeastSquares
+from optmodels.models.minimum_norm import MinimumNorm
 from optmodels.models.penalised import Lasso, Ridge
 from optmodels.models.svm import HardMarginSVM, SoftMarginSVM
+from optmodels.models.weighted import WeightedLeastSquares
+from optmodels.selection.cross_validation import cross_validate
+from optmodels.selection.path import path
 from optmodels.verbs import certify, solve, to_cvxpy
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AutoRegression",
+    "ConstrainedLeastSquares",
     "ConvergenceError",
     "HardMarginSVM",
     "InfeasibleError",
     "InputError",
+    "KernelMachine",
+    "KernelRidge",
     "Lasso",
     "LeastSquares",
+    "MinimumNorm",
     "OptModelsError",
     "Ridge",
     "SoftMarginSVM",
     "UnboundedError",
+    "WeightedLeastSquares",
     "certify",
+    "cross_validate",
     "crosscheck",
     "kernels",
+    "path",
     "solve",
     "to_cvxpy",
 ]

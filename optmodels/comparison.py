@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import Array
 from optmodels.errors import InputError, OptModelsError
 from optmodels.models.base import Model
 from optmodels.routes import GENERIC, routes
@@ -93,22 +92,24 @@ def crosscheck(
             fit, error = getattr(failure, "solution", None), failure
         seconds = time.perf_counter() - start
         if fit is not None:
-            values = model.fitted(fit)
+            values = model.core.fitted(fit)
             reference = values if reference is None and error is None else reference
-            distance = None if reference is None else _distance(model, values, reference)
+            distance = None if reference is None else model.core.distance(values, reference)
         rows.append(Route(solver, form, fit, distance, seconds, error))
     return CrossCheck(repr(model), rows, _agree(model, [row for row in rows if row.certified], tol))
 
 
 def _plan(model: Model, solvers: Sequence[str] | None) -> Iterator[tuple[str, str | None]]:
-    from optmodels.solvers.generic import installed
+    from optmodels.backends import installed
 
     known = routes(model)
     if isinstance(solvers, str):
         raise InputError(f"solvers must be a list of names, such as [{solvers!r}].")
     if solvers is None:
         usable = [
-            name for name in known.checks if installed(name) and (name != "osqp" or model.quadratic)
+            name
+            for name in known.checks
+            if installed(name) and (name != "osqp" or model.core.quadratic)
         ]
         solvers = [*known.fast, *usable]
     for solver in dict.fromkeys(["auto", *solvers]):
@@ -117,17 +118,11 @@ def _plan(model: Model, solvers: Sequence[str] | None) -> Iterator[tuple[str, st
         yield from ((solver, form) for form in forms)
 
 
-def _distance(model: Model, values: Array, reference: Array) -> float:
-    weights = np.ones(len(values)) if model.sample_weight is None else model.sample_weight
-    apart, size = (np.sum(v.T**2 @ weights) for v in (values - reference, reference))
-    return float(np.sqrt(apart / (max(size, model.unit**2) or 1.0)))
-
-
 def _agree(model: Model, rows: list[Route], tol: float) -> bool:
     if len(rows) < 2 or not any(row.solver in GENERIC for row in rows):
         return False
     objectives = [row.fit.objective for row in rows]
     # The objective is quadratic around its optimum, so a gap of tol allows a distance of √tol.
-    allowed = 2 * tol * max(map(abs, objectives)) + max(model.blur(row.fit) for row in rows)
+    allowed = 2 * tol * max(map(abs, objectives)) + max(model.core.blur(row.fit) for row in rows)
     distances = [row.distance or 0.0 for row in rows]
     return bool(np.ptp(objectives) <= allowed and max(distances) <= 3 * tol**0.5)

@@ -6,13 +6,19 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.models.base import Model
+from optmodels.models.constrained import ConstrainedLeastSquares
+from optmodels.models.kernel_machine import KernelMachine
+from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.models.least_squares import LeastSquares
+from optmodels.models.minimum_norm import MinimumNorm
 from optmodels.models.penalised import Lasso, Ridge
 from optmodels.models.svm import Classifier
 from optmodels.solution import Solution
-from optmodels.solvers import direct, lasso, svm
+from optmodels.solvers import constrained, direct, kernel_ridge, lasso, ridge_path, svm
+from optmodels.solvers.batch import Batch
 
 Solver = Callable[[Any, float], Iterator[Solution]]
 GENERIC = ("osqp", "ecos", "clarabel", "highs")
@@ -30,15 +36,29 @@ class Routes:
         Builders by name, as "module.function" under `builders`, which loads CVXPY on first use.
     checks
         The generic solvers that a cross-check runs.
+    path
+        Solves at many values of a parameter at once; without it, each value is solved for alone.
+    leave_one_out
+        Each row's held-out error at some penalties, without refitting.
     """
 
     fast: dict[str, Solver]
     forms: dict[str, str]
     checks: tuple[str, ...] = GENERIC[:3]
+    path: Callable[[Any, str, Array, float], Batch | None] | None = None
+    leave_one_out: Callable[[Any, Array], Array | None] | None = None
 
     def builder(self, form: str) -> Callable[..., Any]:
         module, function = self.forms[form].split(".")
         return getattr(import_module(f"optmodels.builders.{module}"), function)
+
+
+def _reduced_machine(model: KernelMachine, tol: float) -> Iterator[Solution]:
+    """Only CVXPY knows a user's loss, so the fast path is a smaller problem for Clarabel."""
+    from optmodels.builders.kernel_regression import reduced_machine
+    from optmodels.solvers.generic import generic
+
+    return generic("clarabel", partial(reduced_machine, model), "reduced")
 
 
 _CLOSED_FORMS = {
@@ -53,6 +73,23 @@ TABLE: dict[type[Model], Routes] = {
     LeastSquares: Routes(
         {name: partial(direct.least_squares, method) for name, method in _CLOSED_FORMS.items()},
         {"primal": "regression.least_squares"},
+        leave_one_out=ridge_path.leave_one_out,
+    ),
+    MinimumNorm: Routes(
+        {name: partial(direct.minimum_norm, _CLOSED_FORMS[name]) for name in ("auto", "qr", "svd")},
+        {"primal": "constrained.minimum_norm"},
+    ),
+    ConstrainedLeastSquares: Routes(
+        {"auto": constrained.constrained}, {"primal": "constrained.constrained"}
+    ),
+    KernelRidge: Routes(
+        {"auto": kernel_ridge.kernel_ridge},
+        {"primal": "kernel_regression.kernel_ridge"},
+        path=ridge_path.kernel_ridge_path,
+        leave_one_out=ridge_path.leave_one_out,
+    ),
+    KernelMachine: Routes(
+        {"auto": _reduced_machine}, {"primal": "kernel_regression.kernel_machine"}
     ),
     Ridge: Routes(
         {
@@ -60,6 +97,8 @@ TABLE: dict[type[Model], Routes] = {
             for name, method in (_CLOSED_FORMS | {"augmented": direct.qr}).items()
         },
         {"primal": "regression.ridge"},
+        path=ridge_path.ridge_path,
+        leave_one_out=ridge_path.leave_one_out,
     ),
     Lasso: Routes(
         {"auto": lasso.lasso},
@@ -71,6 +110,7 @@ _KERNEL_SVM = Routes({"auto": svm.automatic}, dict(reversed(_SVM_FORMS.items()))
 
 
 def routes(model: Model) -> Routes:
+    model = getattr(model, "core", model)
     if isinstance(model, Classifier) and not model.linear:
         return _KERNEL_SVM
     for kind in type(model).__mro__:

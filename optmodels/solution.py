@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from optmodels.arrays import TINY, Array
 
 
@@ -78,6 +80,14 @@ class Audit:
     scale: Array
     residuals: dict[str, Array]
     note: str = ""
+
+    @property
+    def errors(self) -> Array:
+        """Each point's larger of gap and KKT residual."""
+        gaps = self.shortfall / (self.scale + TINY)
+        return np.max(
+            [np.nan_to_num(gaps) if self.note else gaps, *self.residuals.values()], axis=0
+        )
 
     def certificate(self, i: int, tol: float) -> Certificate:
         residuals = {name: float(values[i]) for name, values in self.residuals.items()}

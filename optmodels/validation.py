@@ -121,25 +121,37 @@ def weights(value: Any, rows: int, name: str = "sample_weight") -> Array | None:
     return array
 
 
-def labels(value: Any, rows: int) -> tuple[Array, Array]:
+def labels(value: Any, rows: int, name: str = "y") -> tuple[Array, Array]:
     """The sorted classes of `y`, and each row's position among them."""
-    y = per_row("y", as_array("y", value), rows)
+    y = per_row(name, as_array(name, value), rows)
     if y.dtype.kind in "fc":
-        require_finite("y", numbers("y", y))
+        require_finite(name, numbers(name, y))
     if y.dtype.kind == "U" and isinstance(value, list | tuple):
-        _comparable(np.array(value, dtype=object))  # NumPy turns 1 and NaN into text
-    return np.unique(_comparable(y), return_inverse=True)
+        _comparable(name, np.array(value, dtype=object))  # NumPy turns 1 and NaN into text
+    return np.unique(_comparable(name, y), return_inverse=True)
 
 
-def _comparable(y: Array) -> Array:
+def _comparable(name: str, y: Array) -> Array:
     if y.dtype.kind == "O":
         try:
             if all(label is not None and label == label for label in sorted(set(y.flat))):
                 return y
         except TypeError:
             pass
-        raise InputError("y has missing labels, or labels of types that cannot be compared.")
+        raise InputError(f"{name} has missing labels, or labels of types that cannot be compared.")
     return y
+
+
+def bound(name: str, value: Any, columns: int, side: int) -> Array:
+    """A lower (side −1) or upper (+1) limit for each column; None is no limit."""
+    array = numbers(name, side * np.inf if value is None else value)
+    if array.shape not in ((), (columns,)):
+        raise InputError(f"{name} must be one number or {columns}, but has shape {array.shape}.")
+    if np.isnan(array).any() or (array == -side * np.inf).any():
+        raise InputError(
+            f"{name} contains NaN or {-side * np.inf}; for no limit use {side * np.inf}."
+        )
+    return read_only(np.full(columns, array))
 
 
 def scalar(name: str, value: Any, *, least: float = 0.0, strict: bool = False) -> float:

@@ -89,11 +89,11 @@ def _candidates(model: Model, solver: str, form: str | None, tol: float) -> Iter
     if solver in GENERIC:
         from optmodels.solvers.generic import generic
 
-        yield from generic(solver, partial(table.builder(_form(model, form)), model), solver)
+        yield from generic(solver, partial(table.builder(_form(model, form)), model.core), solver)
         return
     if form is not None:
         raise InputError(f"form chooses a CVXPY twin, so it needs a solver among {GENERIC}.")
-    for solution in table.fast[solver](model, tol):
+    for solution in table.fast[solver](model.core, tol):
         if solver != "auto":
             solution.solver = solver
         yield solution
@@ -111,7 +111,7 @@ def to_cvxpy(model: Model, form: str | None = None) -> "Twin":
     """
     build = routes(model).builder(_form(model, form))
     model.require_stated()
-    return build(model.afresh())
+    return build(model.afresh().core)
 
 
 def certify(
@@ -132,7 +132,7 @@ def certify(
     model.require_stated()
     tol = tolerance(model, tol)
     with threads.serial_blas:
-        model = model.afresh()
+        model = model.afresh().core
         claim = model.claim(coef, intercept)
         if model.needs_dual:
             # Any feasible dual point gives a valid bound, and the certificate checks this one.

@@ -68,7 +68,30 @@ def _kernel(X, rng):
     return om.kernels.Polynomial(int(rng.integers(2, 4)), a1=1 / (1e-30 + abs(X).max() ** 2))
 
 
+def _constrained(X, y, rng, common, linear):
+    """A random mix of constraints around a point that meets them."""
+    p = X.shape[1]
+    scale = np.abs(_least_squares(X, y, common, linear)).mean() or 1.0
+    point = scale * rng.normal(size=p) * (rng.random(p) < 0.7)
+    C, G = rng.integers(-1, 3, (2, p)), rng.normal(size=(rng.integers(1, 2 * p + 1), p))
+    options = {
+        "equality": (C[[0, 1, 0]], C[[0, 1, 0]] @ point),
+        "inequality": (G, G @ point + scale * rng.random(len(G)) * (rng.random(len(G)) < 0.8)),
+        "lower": np.minimum(point, 0) if rng.random() < 0.5 else point.min(),
+        "upper": point + scale * rng.random(p),
+        "l1_budget": np.abs(point).sum() * rng.choice([1, 1.2]),
+        "ridge": 10 ** rng.uniform(-3, 2),
+    }
+    chosen = {name: value for name, value in options.items() if rng.random() < 0.45}
+    return om.ConstrainedLeastSquares(X, y, **chosen, **common, **linear)
+
+
 MODELS = {
+    "constrained": _constrained,
+    "minimum norm": lambda X, y, rng, w, i: om.MinimumNorm(X, X @ rng.normal(size=X.shape[1])),
+    "kernel ridge": lambda X, y, rng, w, i: om.KernelRidge(
+        X, y, _kernel(X, rng), 10 ** rng.uniform(-7, 2), **w, **i
+    ),
     "least squares": lambda X, y, rng, w, i: om.LeastSquares(X, y, **w, **i),
     "ridge": lambda X, y, rng, w, i: om.Ridge(X, y, 10 ** rng.uniform(-6, 4), **w, **i),
     "ridge budget": lambda X, y, rng, w, i: om.Ridge(

@@ -23,17 +23,25 @@ class Scaled:
     """A regression in scaled variables: b = units·(anchor + u), and RSS = size²·loss(u).
 
     The anchor is zero but for a repeated attempt. `reach` is the largest useful size of a
-    coefficient, and `ridge` adds ridge·‖b‖² to the loss.
+    coefficient, unless `units` gives them all, and `ridge` adds ridge·‖b‖² to the loss.
     """
 
     def __init__(
-        self, data: Regression, attempt: Attempt, reach: float = np.inf, ridge: float = 0.0
+        self,
+        data: Regression,
+        attempt: Attempt,
+        reach: float = np.inf,
+        ridge: float = 0.0,
+        units: Array | None = None,
     ) -> None:
         self.data, self.attempt, self.ridge = data, attempt, ridge
         size, norms = response_size(data), data.design.norms
-        self.size = size * attempt.zoom
-        units = np.minimum(size / or_one(np.sqrt(norms**2 + ridge)), reach) * (norms > 0)
-        self.units = units * attempt.zoom * data.y_norms.any()
+        if units is None:
+            units = np.minimum(size / or_one(np.sqrt(norms**2 + ridge)), reach) * (norms > 0)
+            units *= data.y_norms.any()
+        else:
+            size = response_size(data, (units * np.sqrt(norms**2 + ridge)).max())
+        self.size, self.units = size * attempt.zoom, units * attempt.zoom
         start = 0.0 if attempt.earlier is None else np.transpose(attempt.earlier.coef)
         self.anchor = np.transpose(start / or_one(self.units) * (self.units > 0))
 
@@ -69,8 +77,8 @@ class Scaled:
         return cp.sum_squares(change) + 2 * before @ change + before @ before
 
 
-def response_size(data: Regression) -> float:
-    return RESOLUTION * float(np.linalg.norm(data.y_norms)) or 1.0
+def response_size(data: Regression, least: float = 0.0) -> float:
+    return RESOLUTION * max(float(np.linalg.norm(data.y_norms)), least) or 1.0
 
 
 def _least_norm(model: SquaredLoss, twin: Twin) -> Solution:
@@ -86,7 +94,7 @@ def least_squares(model: LeastSquares, attempt: Attempt = FIRST) -> Twin:
     data, design = model.regression, model.design
     constant = None if model.intercept else design.constant_column
     if constant is not None:  # an intercept written into X: centre the other columns against it
-        data = Regression(Design(model.X, model.sample_weight, centred=True), model.y)
+        data = Regression(Design(design.X, design.weights, centred=True), data.raw.T)
     scaled, u = Scaled(data, attempt), cp.Variable(model.coef_shape, name="coef")
     loss, coef, intercept = scaled.fit(u, as_norm=True)
     if constant is not None:

@@ -4,13 +4,10 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-import scipy.linalg
 
 from optmodels.arrays import EPS, Array, Matrix, or_one
-from optmodels.builders.twin import FIRST, Attempt, Twin, require_small, scaled_columns
+from optmodels.builders.twin import FIRST, Attempt, Twin, kernel_features, scaled_columns
 from optmodels.design.matrix import scale_rows
-from optmodels.errors import InputError
-from optmodels.models.kernel_model import KernelModel
 from optmodels.models.svm import Classifier
 from optmodels.solution import Solution
 
@@ -18,21 +15,6 @@ from optmodels.solution import Solution
 SPECK = 1e-5
 # Caps on α are cut to this many of its units.
 FAR = 1e6
-
-
-def kernel_matrix(model: KernelModel, rows: Array) -> Array:
-    require_small(len(rows) ** 2)
-    if model.doubt:
-        raise InputError(f"CVXPY takes only convex problems, and {model.doubt}.")
-    return model.K.take(rows, rows).toarray()
-
-
-def kernel_features(K: Array) -> Array:
-    """L with LLᵀ = K, leaving out the eigenvalues that are rounding."""
-    values, vectors = scipy.linalg.eigh(K)
-    keep = values > 4 * EPS * values[-1]
-    keep[-1] = True
-    return vectors[:, keep] * np.sqrt(np.maximum(values[keep], 0.0))
 
 
 def _times_columns(A: Matrix, factors: Array) -> Matrix:
@@ -60,7 +42,7 @@ class Scaled:
             A, self.centre = scaled_columns(design, np.ones(design.p), self.rows)
             spreads = design.spreads / design.total**0.5
         else:
-            L = kernel_features(kernel_matrix(model, self.rows))
+            L = kernel_features(model)[0][self.rows]
             A, self.centre, spreads = L - L.mean(axis=0), L.mean(axis=0), L.std(axis=0)
         # α is near its cap where the classes overlap, and near 1/variance where they do not.
         separable = 1 / or_one(spreads @ spreads)

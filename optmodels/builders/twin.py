@@ -10,6 +10,7 @@ import numpy as np
 from optmodels.arrays import Array
 from optmodels.design.matrix import Design
 from optmodels.errors import InputError
+from optmodels.models.kernel_model import KernelModel
 from optmodels.solution import Solution
 
 # Entries of data in a twin. Generic solvers take minutes at this size, and some 200 bytes each.
@@ -84,6 +85,17 @@ def require_small(entries: int) -> None:
             f"The CVXPY twin would hold {entries:,} numbers, past the limit of {MOST_ENTRIES:,}. "
             "Use the fast path, or cross-check on a sample of the rows."
         )
+
+
+def require_convex(model: KernelModel) -> None:
+    require_small(model.n**2)
+    if model.doubt:
+        raise InputError(f"CVXPY takes only convex problems, and {model.doubt}.")
+
+
+def kernel_features(model: KernelModel) -> tuple[Array, Array]:
+    require_convex(model)
+    return model.eigenfeatures
 
 
 def scaled_columns(design: Design, units: Array, rows: Array) -> tuple[Any, Array]:

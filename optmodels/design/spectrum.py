@@ -29,6 +29,10 @@ class Spectrum:
         """The share of each direction of y that a fit keeps; they sum to its degrees of freedom."""
         return self.values**2 / (self.values**2 + lams[:, None])
 
+    def lost(self, lams: Array) -> Array:
+        """1 − kept, without the cancellation."""
+        return lams[:, None] / (self.values**2 + lams[:, None])
+
 
 def spectrum(data: Regression) -> Spectrum | None:
     """None for sparse data too large to factorise."""

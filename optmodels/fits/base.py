@@ -32,7 +32,8 @@ class Fit:
     Attributes
     ----------
     coef, intercept
-        The linear function, in the user's units. `coef` is None under a nonlinear kernel.
+        The linear function, in the user's units. `coef` is None for a kernel SVM, and the v of
+        f = Σ vᵢk(x, xᵢ) for kernel ridge and kernel machines.
     objective
         The model's objective there.
     certificate
@@ -50,7 +51,7 @@ class Fit:
     solver: str
     columns: Columns
     multipliers: dict[str, Any] = field(default_factory=dict)
-    expansion: Expansion | None = None
+    expansion: Any = None
 
     def predict(self, X: Any) -> Array:
         """The prediction for each row of X."""

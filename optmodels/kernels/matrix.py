@@ -132,15 +132,16 @@ def _take(points: Points, index: Index) -> Points:
     return points if index is ALL else tuple(array[index] for array in points)
 
 
-def pivoted_cholesky(K: KernelMatrix, most: int) -> Array | None:
-    """Features L with LLᵀ = K to rounding, from columns of K; None if over `most` are needed."""
+def pivoted_cholesky(K: KernelMatrix, most: int) -> tuple[Array, list[int]] | None:
+    """L with LLᵀ = K to rounding, and the columns of K it took; None if over `most` are needed."""
     n = K.shape[0]
     rest, noise = K.diagonal.copy(), 4 * ROUNDING * K.diagonal
     L = np.zeros((max(min(most, n), 1), n))
+    pivots: list[int] = []
     for rank in range(len(L) + 1):
         rest[rest <= noise] = 0.0
         if not rest[pivot := int(rest.argmax())]:
-            return L[: max(rank, 1)].T
+            return L[: max(rank, 1)].T, pivots
         if rank < len(L):
             column = K.block(ALL, slice(pivot, pivot + 1))[:, 0] - L[:rank, pivot] @ L[:rank]
             # No entry can exceed what is left of its row's norm; rounding would let it.
@@ -148,4 +149,5 @@ def pivoted_cholesky(K: KernelMatrix, most: int) -> Array | None:
             L[rank] = np.clip(column / np.sqrt(rest[pivot]), -reach, reach)
             rest -= L[rank] ** 2
             rest[pivot] = 0.0
+            pivots.append(pivot)
     return None

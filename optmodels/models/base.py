@@ -1,6 +1,7 @@
 """What every model shares."""
 
 import math
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from optmodels import validation
 from optmodels.arrays import Array, Index, Matrix
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
+from optmodels.models import measures
 from optmodels.solution import Solution
 
 
@@ -27,6 +29,13 @@ class Model:
     needs_dual: ClassVar[bool] = False
     """Whether the certificate needs a dual point that the coefficients do not determine."""
     may_lack_optimum: ClassVar[bool] = False
+    ordered: ClassVar[bool] = False
+    """Whether the rows are in time order."""
+    tuned_by_default: ClassVar[bool] = True
+    """Whether cross-validation with no grid means the default grid, or the model as it is."""
+    thread_safe: bool = True
+    learns_from_rows: bool = False
+    """Whether the objective depends on the rows through more than the loss, as by scaling."""
     tunable: ClassVar[tuple[str, ...]] = ()
     """The numbers that can change without touching the data, the main one first."""
     _options: dict[str, Any]
@@ -82,14 +91,56 @@ class Model:
         """The fit's function on the training rows, which is what routes are compared by."""
         return fit.scores(self.X)
 
+    def distance(self, fitted: Array, reference: Array) -> float:
+        """How far apart two routes' fitted values are, relative to their size."""
+        apart, size = (np.sum(v.T**2 @ self.weights) for v in (fitted - reference, reference))
+        return float(np.sqrt(apart / (max(size, self.unit**2) or 1.0)))
+
     @property
     def unit(self) -> float:
         """The weighted norm that fitted values are measured against, should they be near zero."""
-        return float(len(self.y) if self.sample_weight is None else self.sample_weight.sum()) ** 0.5
+        return float(self.weights.sum() ** 0.5)
 
     def blur(self, fit: Fit) -> float:
         """How far rounding alone can move the fit's objective."""
         return 0.0
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each row's weight."""
+        return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
+
+    @property
+    def core(self) -> "Model":
+        """The model that solvers work on: this one, unless it is another in disguise."""
+        return self
+
+    def dress(self, fit: Any) -> Any:
+        """A fit of the core as a fit of this model."""
+        return fit
+
+    def default_grid(self) -> dict[str, Array]:
+        """The main parameter and values for it, from the simplest model on; empty if none."""
+        return {}
+
+    @property
+    def measures(self) -> dict[str, Any]:
+        """Measures of held-out error by name, the default first."""
+        return {"mse": measures.mse, "mae": measures.mae}
+
+    @property
+    def strata(self) -> Array | None:
+        """Each row's class, if folds should keep the classes in proportion."""
+        return None
+
+    @property
+    def first_row(self) -> int:
+        """Rows before this one cannot be predicted."""
+        return 0
+
+    def held_out(self, rows: Array, training: Array) -> Matrix:
+        """Some rows, as input to a fit on the rows `training`."""
+        return self.X[rows]
 
     def require_stated(self) -> None:
         """Refuse a model that leaves a parameter open, as one meant for a path may."""

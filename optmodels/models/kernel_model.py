@@ -4,8 +4,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
-from optmodels.arrays import ROUNDING, Array, Index
+from optmodels.arrays import EPS, ROUNDING, Array, Index, Matrix
 from optmodels.errors import InputError
 from optmodels.fits.base import Expansion
 from optmodels.kernels.base import SINGLE, as_kernel, semidefinite
@@ -28,7 +29,9 @@ class KernelModel(Model):
         self.kernel = kernel.fitted(self.X, self.sample_weight)
         self.linear = isinstance(kernel, Linear)
         self.n: int = self.X.shape[0]
-        self.weights = np.ones(self.n) if self.sample_weight is None else self.sample_weight
+        self.learns_from_rows = self.kernel != kernel
+        if self.thread_safe and not kernel.definite:  # it may be a user's function
+            self.thread_safe = False
         if not kernel.definite:
             self._require_symmetric()
 
@@ -55,13 +58,36 @@ class KernelModel(Model):
             raise InputError("certify judges coefficients, and this model has a nonlinear kernel.")
         return super().coef_shape
 
+    @property
+    def caveat(self) -> str:
+        return (
+            self.doubt and f"{self.doubt}, so this shows a stationary point, not a global optimum"
+        )
+
+    @cached_property
+    def eigenfeatures(self) -> tuple[Array, Array]:
+        """L with LLᵀ = K on the weighted rows, and the matrix that takes w to a v with Lᵀv = w.
+
+        Eigenvalues that are rounding are left out.
+        """
+        rows = np.flatnonzero(self.weights)
+        values, vectors = scipy.linalg.eigh(self.K.take(rows, rows).toarray())
+        keep = values > 4 * EPS * values[-1]
+        U = np.zeros((self.n, max(keep.sum(), 1)))
+        U[rows, : keep.sum()] = vectors[:, keep]
+        roots = np.sqrt(values[keep]) if keep.any() else 1.0
+        return U * roots, U / roots
+
+    def held_out(self, rows: Array, training: Array) -> Matrix:
+        return self.kernel.restrict(self.X, rows, training)
+
     def product_noise(self, v: Array) -> Array:
         """The rounding error of each entry of Kv, since |Kᵢⱼ| ≤ √(KᵢᵢKⱼⱼ)."""
         root = np.sqrt(np.abs(self.K.diagonal))
-        return ROUNDING * root * (root @ np.abs(v))
+        return ROUNDING * np.multiply.outer(root, root @ np.abs(v))
 
     def expansion(self, v: Array) -> Expansion:
-        rows = np.flatnonzero(v)
+        rows = np.flatnonzero(v.reshape(self.n, -1).any(axis=1))
         return Expansion(self.kernel, self.kernel.points(self.X, rows), v[rows])
 
     def _require_symmetric(self) -> None:

@@ -88,23 +88,25 @@ class Penalised(SquaredLoss):
     def judge(self, solution: Solution, tol: float) -> PenalisedFit:
         B = np.reshape(solution.coef, (1, -1))
         lam = solution.multipliers.get("budget", self.lam)
+        budgets = None if self.budget is None else np.array([self.budget])
         audit, intercepts, lams = self.audit(
             B,
             None if solution.intercept is None else np.array([solution.intercept]),
             None if lam is None else np.array([lam]),
-            None if self.budget is None else np.array([self.budget]),
+            budgets,
         )
-        return self.fit_at(0, audit, B, intercepts, lams, solution.solver, tol)
+        return self.fit_at(audit, B, intercepts, lams, budgets, solution.solver, tol, 0)
 
     def fit_at(
         self,
-        i: int,
         audit: Audit,
         B: Array,
         intercepts: Array,
         lams: Array,
+        budgets: Array | None,
         solver: str,
         tol: float,
+        i: int,
     ) -> PenalisedFit:
         """The fit for one row of an audit."""
         return PenalisedFit(
@@ -114,9 +116,9 @@ class Penalised(SquaredLoss):
             certificate=audit.certificate(i, tol),
             solver=solver,
             columns=self.columns,
-            multipliers={} if self.budget is None else {"budget": float(lams[i])},
+            multipliers={} if budgets is None else {"budget": float(lams[i])},
             lam=float(lams[i]),
-            budget=float(self.size(B[i])) if self.budget is None else self.budget,
+            budget=float(self.size(B[i]) if budgets is None else budgets[i]),
         )
 
 
@@ -134,6 +136,9 @@ class Ridge(Penalised):
     intercept
         Whether to fit an intercept, which is never penalised.
     """
+
+    def default_grid(self) -> dict[str, Array]:
+        return {"lam": self.ridge_grid()}
 
     @property
     def quadratic(self) -> bool:
@@ -163,6 +168,11 @@ class Lasso(Penalised):
     >>> fit.coef, fit.lam
     (array([1.5, 0. ]), 3.0)
     """
+
+    def default_grid(self) -> dict[str, Array]:
+        design = self.design
+        top = 2 * np.abs(design.tdot(design.weights * self.regression.Y[0])).max() or 1.0
+        return {"lam": np.geomspace(top, top * (1e-4 if design.n >= design.p else 1e-2), 100)}
 
     @property
     def penalty(self) -> Penalty:

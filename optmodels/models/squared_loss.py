@@ -78,6 +78,12 @@ class SquaredLoss(Model):
         noise = np.linalg.norm(self.regression.noise(fit.coef.reshape(self.design.p, -1).T))
         return float(noise * (noise + 2 * fit.objective**0.5) + EPS * self.unit**2)
 
+    def ridge_grid(self) -> Array:
+        """Penalties from one that leaves little of any fit to one that hardly changes it."""
+        squares = self.design.norms[self.design.norms > 0] ** 2
+        top, bottom = (10 * squares.sum(), 1e-5 * squares.min()) if len(squares) else (1.0, 1e-6)
+        return np.geomspace(top, bottom, 100)
+
     def residual(self, B: Array, intercepts: Any, keep: Array | None = None) -> Residual:
         """The loss at the rows of B; `intercepts` of None are the best ones."""
         data, design = self.regression, self.design

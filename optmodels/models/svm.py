@@ -12,6 +12,7 @@ from optmodels.design.matrix import Design
 from optmodels.errors import InfeasibleError, InputError
 from optmodels.fits.svm import SVMFit
 from optmodels.kernels.matrix import KernelMatrix
+from optmodels.models import measures
 from optmodels.models.kernel_model import KernelModel
 from optmodels.solution import Certificate, Solution
 
@@ -62,6 +63,18 @@ class Classifier(KernelModel):
     def K(self) -> KernelMatrix:
         """The intercept absorbs a shift of the rows, so a linear kernel drops large offsets."""
         return self.kernel.among(self.design.shifted() if self.linear else self.X)
+
+    @property
+    def strata(self) -> Array:
+        return self.signs
+
+    @property
+    def measures(self) -> dict[str, Any]:
+        positive = self.classes[1]
+        return {
+            "class": measures.RowWise(lambda y, f: 1.0 * ((f > 0) != (y == positive))),
+            "auc": lambda y, f, weights: measures.auc(y == positive, f, weights),
+        }
 
     @property
     def caps(self) -> Array:
@@ -121,8 +134,7 @@ class Classifier(KernelModel):
         residuals |= {name: float(term / scale) for name, term in terms.items()}
         shortfall = mismatch + sum(terms.values())
         if self.doubt:
-            note = f"{self.doubt}, so this shows a stationary point, not a global optimum"
-            certificate = Certificate(None, None, residuals, tol, note)
+            certificate = Certificate(None, None, residuals, tol, self.caveat)
         else:
             bound = objective - shortfall + (0.0 if np.isfinite(self.C) else alpha @ slack)
             gap = max(shortfall + repair, 0.0) / scale
@@ -199,6 +211,14 @@ class SoftMarginSVM(Classifier):
         self.C = self._tuned(C=C)["C"]
         self._take_data(X, y, kernel, sample_weight)
         self._options = {"C": self.C, "kernel": kernel}
+
+    def default_grid(self) -> dict[str, Array]:
+        """Around the reciprocal of the rows' variance in feature space."""
+        if self.linear:
+            variance = self.design.spreads @ self.design.spreads / self.design.total
+        else:
+            variance = np.abs(self.K.diagonal) @ self.weights / self.weights.sum()
+        return {"C": np.logspace(-3, 3, 13) / (variance or 1.0)}
 
     def _tuned(self, **numbers: Any) -> dict[str, Any]:
         return {name: validation.scalar(name, C, strict=True) for name, C in numbers.items()}

@@ -18,6 +18,7 @@ from optmodels.design.regression import SPARSE_COLUMNS, Regression
 from optmodels.design.spectrum import spectrum
 from optmodels.errors import ConvergenceError
 from optmodels.models.least_squares import LeastSquares
+from optmodels.models.minimum_norm import MinimumNorm
 from optmodels.models.penalised import Ridge
 from optmodels.solution import Solution
 from optmodels.solvers.lsmr import lsmr
@@ -127,6 +128,13 @@ def least_squares(method: Method, model: LeastSquares, tol: float) -> Iterator[S
     for solution in method(model.regression, 0.0):
         solution.coef = np.reshape(solution.coef, (model.design.p, *model.y.shape[1:]))
         yield solution
+
+
+def minimum_norm(method: Method, model: MinimumNorm, tol: float) -> Iterator[Solution]:
+    """Among least-squares solutions the shortest, which solves the equations if anything does."""
+    for solution in method(model.regression, 0.0):
+        model.refute(b := np.ravel(solution.coef))
+        yield Solution(solution.solver, b)
 
 
 def ridge(method: Method, model: Ridge, tol: float) -> Iterator[Solution]:

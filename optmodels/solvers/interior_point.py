@@ -13,6 +13,7 @@ import scipy.linalg
 
 from optmodels import compiled
 from optmodels.arrays import EPS, ROUNDING, Array, or_one
+from optmodels.design.elimination import eliminate
 from optmodels.design.factor import cholesky, solve_upper
 from optmodels.design.matrix import Design
 from optmodels.solvers.box_qp import BoxQP
@@ -119,9 +120,7 @@ class InteriorPoint:
         mass = np.abs(a).sum() or 1.0
         scale = or_one(np.sqrt(np.append(design.norms**2 / design.total, 1.0) + ridge / mass))
         A, curvature = np.c_[design.rows(free), np.ones(len(free))] / scale, ridge / scale**2
-        U, values, Vt = scipy.linalg.svd(A, full_matrices=len(free) < len(w), check_finite=False)
-        rank = np.count_nonzero(values > ROUNDING * len(w) * values.max(initial=0.0))
-        inverse, null = (Vt[:rank].T / values[:rank]) @ U[:, :rank].T, Vt[rank:].T
+        inverse, null = eliminate(A)
         along_null = null @ scipy.linalg.pinvh((null.T * curvature) @ null) @ null.T
         for _ in range(2):  # the second round removes the first one's rounding
             force = (self.gather(a) - ridge * w) / scale

@@ -78,8 +78,8 @@ def _features(
         basis = Regression(model.design, model.signs).basis
         if basis is not None and basis.size:
             return Design(read_only(model.design.rows(rows) @ basis), None, True), basis.dot
-    L = pivoted_cholesky(K, rank)
-    return None if L is None else (Design(read_only(L), None, True), lambda w: None)
+    factor = pivoted_cholesky(K, rank)
+    return factor and (Design(read_only(factor[0]), None, True), lambda w: None)
 
 
 def _on_features(

@@ -1,0 +1,129 @@
+"""The lecture's key result: any convex loss with a ridge term is a problem over v alone."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from optmodels import validation
+from optmodels.arrays import EPS, Array
+from optmodels.errors import InputError
+from optmodels.fits.base import Fit
+from optmodels.models.convex_loss import ConvexLoss
+from optmodels.models.kernel_model import KernelModel
+from optmodels.solution import Certificate, Solution
+
+NOTE = "the bound rests on one proximal step of the loss, which Clarabel computes"
+
+
+class KernelMachine(KernelModel):
+    """Minimise loss(Kv + b₀, y) + lam·vᵀKv. The fit's `coef` is v, one entry per row.
+
+    Parameters
+    ----------
+    X, y, kernel, intercept
+        As for `KernelRidge`.
+    lam
+        A positive penalty.
+    loss
+        A function of a CVXPY vector f and the array y. It returns a convex CVXPY expression: the
+        total loss, or each row's.
+    sample_weight : (n,), optional
+        How many times each row counts. Fractions need a loss that returns each row's.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> import optmodels as om
+    >>> model = om.KernelMachine(
+    ...     [[1], [2], [3], [4]], [2, 4, 6, 80], lam=0.01, loss=lambda f, y: cp.abs(f - y)
+    ... )
+    >>> om.solve(model).predict([[5]]).round(4)
+    array([10.])
+    """
+
+    tunable = ("lam",)
+    needs_dual = True
+    thread_safe = False
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        kernel: Any = None,
+        lam: float | None = None,
+        *,
+        loss: Callable[[Any, Array], Any],
+        sample_weight: Any = None,
+        intercept: bool = False,
+    ) -> None:
+        self.lam = lam if lam is None else self._tuned(lam=lam)["lam"]
+        self._take_kernel(kernel, X, y, sample_weight)
+        self.y = validation.vector("y", y, self.n)
+        self.intercept = validation.flag("intercept", intercept)
+        self.loss = ConvexLoss(loss, self.y, self.weights)
+        self._options = {"kernel": kernel, "lam": self.lam, "loss": loss, "intercept": intercept}
+
+    def require_stated(self) -> None:
+        if self.lam is None:
+            raise InputError("KernelMachine needs lam.")
+
+    @property
+    def coef_shape(self) -> tuple[int, ...]:
+        return (self.n,)
+
+    @property
+    def quadratic(self) -> bool:
+        return self.loss.quadratic
+
+    @property
+    def measures(self) -> dict[str, Any]:
+        def own(y: Array, scores: Array, weights: Array) -> Array:
+            loss = ConvexLoss(self.loss.function, y, weights)
+            return np.array([loss.value(f) for f in scores]) / weights.sum()
+
+        return {"loss": own, **super().measures}
+
+    def default_grid(self) -> dict[str, Array]:
+        """Around the penalty under which a function the size of y costs what it gains."""
+        natural = self.loss.size / self.loss.unit**2 * np.abs(self.K.diagonal).mean() or 1.0
+        return {"lam": natural * np.logspace(1, -6, 15)}
+
+    def dual_of(self, fit: Any) -> Array:
+        return fit.multipliers["fitted"]
+
+    def blur(self, fit: Fit) -> float:
+        return EPS**0.5 * self.loss.size
+
+    def judge(self, solution: Solution, tol: float) -> Fit:
+        """A solution's `dual` is a guess θ at the loss's gradient; the optimum has K(θ + 2·lam·v) = 0."""
+        v, lam, loss = solution.coef, self.lam or 0.0, self.loss
+        if solution.intercept is None and self.intercept:
+            raise InputError("intercept must be given, since the loss is the user's own.")
+        level, spanned = float(solution.intercept or 0.0), self.K.symmetric_times(v)
+        f = spanned + level
+        value = loss.value(f)
+        objective = value + lam * v @ spanned
+        # θ is a subgradient at `near`, which gives the loss's conjugate there.
+        near, theta = loss.subgradient(f, solution.dual, self.intercept)
+        mismatch = theta + 2 * lam * v
+        terms = {
+            "subgradient": abs(value - loss.value(near) - theta @ (f - near)),
+            "representer": abs(mismatch @ self.K.symmetric_times(mismatch)) / (4 * lam),
+            "intercept": abs(level * theta.sum()),
+        }
+        scale, shortfall = max(abs(objective), EPS**0.25 * loss.size), sum(terms.values())
+        residuals = {name: float(term / scale) for name, term in terms.items()}
+        return Fit(
+            coef=v,
+            intercept=level,
+            objective=float(objective),
+            certificate=Certificate(shortfall / scale, objective - shortfall, residuals, tol, NOTE),
+            solver=solution.solver,
+            columns=self.columns,
+            multipliers={"fitted": theta},
+            expansion=self.expansion(v),
+        )
+
+    def _tuned(self, **numbers: Any) -> dict[str, Any]:
+        return {name: validation.scalar(name, lam, strict=True) for name, lam in numbers.items()}

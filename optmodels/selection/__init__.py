@@ -1,0 +1,1 @@
+"""Paths over a parameter, and its choice by cross-validation."""

@@ -1,0 +1,133 @@
+"""One model at many values of one parameter."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from optmodels import threads
+from optmodels.arrays import Array
+from optmodels.errors import InputError
+from optmodels.models.base import Model
+from optmodels.routes import routes
+from optmodels.solvers.batch import Batch, of_fits
+from optmodels.tables import cell, table
+from optmodels.verbs import solve, tolerance
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Path:
+    """Certified fits over `values` of a `parameter`; `path[i]` is the fit at `values[i]`."""
+
+    model: Model
+    parameter: str
+    values: Any
+    tol: float
+    batch: Batch
+
+    @property
+    def coefs(self) -> Any:
+        """One row per value; None under a nonlinear kernel."""
+        return self.batch.coefs
+
+    @property
+    def intercepts(self) -> Array:
+        return self.batch.intercepts
+
+    @property
+    def df(self) -> Array | None:
+        """Ridge's effective degrees of freedom, or the LASSO's number of non-zeros."""
+        return self.batch.df
+
+    def at(self, value: Any) -> Any:
+        """The optimum at any value, on the grid or not: it is solved for, not interpolated."""
+        return solve(self.model.replace(**{self.parameter: value}), tol=self.tol)
+
+    def predict(self, X: Any, **options: Any) -> Array:
+        """Each fit's predictions, one row per value."""
+        return np.array([fit.predict(X, **options) for fit in self])
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, i: Any) -> Any:
+        if isinstance(chosen := range(len(self))[i], range):
+            return [self[j] for j in chosen]
+        return self.model.dress(self.batch.fit(chosen))
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[i] for i in range(len(self)))
+
+    def __repr__(self) -> str:
+        columns = {self.parameter: [describe(value) for value in self.values]}
+        if self.df is not None:
+            columns["df"] = [cell(df, ".4g") for df in self.df]
+        columns["objective"] = [cell(fit.objective, ".8g") for fit in self]
+        body = table(list(columns), zip(*columns.values(), strict=True), left=())
+        return f"Path of {type(self.model).__name__}, {len(self)} certified fits\n{body}"
+
+
+def describe(value: Any) -> str:
+    return format(value, ".5g") if isinstance(value, float) else str(value)
+
+
+def path(model: Model, *, tol: float | None = None, **grid: Any) -> Path:
+    """Solve the model at every value of one parameter, given by keyword.
+
+    With no grid, the model picks its main parameter and a grid for it.
+
+    Examples
+    --------
+    >>> import optmodels as om
+    >>> om.path(om.Ridge([[1], [1]], [2, 4]), lam=[0, 1, 4]).coefs
+    array([[3.],
+           [2.],
+           [1.]])
+    """
+    routes(model)
+    with threads.serial_blas:
+        model = model.afresh()
+        grid = read_grid(model, grid) or model.core.default_grid()
+        if len(grid) != 1:
+            raise InputError(
+                f"path takes a grid for one parameter of {type(model).__name__}, by keyword; "
+                f"it got {len(grid)}."
+            )
+        ((name, values),) = grid.items()
+        tol = tolerance(model, tol)
+        return Path(model, name, values, tol, follow(model, name, values, tol))
+
+
+def read_grid(model: Model, grid: dict[str, Any]) -> dict[str, Any]:
+    """Each grid as a validated array of numbers, or a list of anything else."""
+    checked: dict[str, Any] = {}
+    for name, given in grid.items():
+        if isinstance(given, str) or not np.iterable(given) or not len(values := list(given)):
+            raise InputError(f"{name} must be a non-empty sequence of values, not {given!r}.")
+        numeric = all(isinstance(value, int | float | np.number) for value in values)
+        if name in model.tunable and numeric:
+            checked[name] = np.array(values, float)
+            for extreme in (checked[name].min(), checked[name].max()):
+                model.replace(**{name: float(extreme)})
+        else:
+            model.replace(**{name: values[0]})
+            checked[name] = np.array(values) if numeric else values
+    return checked
+
+
+def follow(model: Model, name: str, values: Any, tol: float) -> Batch:
+    """The model's own path method if it has one, with `solve` for whatever that leaves."""
+    method = routes(model).path if name in model.core.tunable and name in model.tunable else None
+    batch = (
+        method(model.core, name, values, tol) if method and isinstance(values, np.ndarray) else None
+    )
+    if batch is not None and (batch.errors <= tol).all():
+        return batch
+    fits = [
+        batch.fit(i)
+        if batch is not None and batch.errors[i] <= tol
+        else solve(model.replace(**{name: value}), tol=tol)
+        for i, value in enumerate(values)
+    ]
+    return of_fits(fits, None if batch is None else batch.df)

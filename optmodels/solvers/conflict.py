@@ -1,0 +1,67 @@
+"""Which linear constraints contradict each other, by Farkas's lemma."""
+
+import numpy as np
+
+from optmodels.arrays import Array, or_one
+from optmodels.errors import InfeasibleError
+from optmodels.models.constraints import Constraints
+
+# A combination of constraints proves a conflict if it fails by this share of its terms, and its
+# rows cancel to a thousandth of that failure.
+CONFLICT = 1e-11
+
+
+def refute(limits: Constraints, units: Array) -> None:
+    """Raise InfeasibleError if multipliers exist under which the constraints add up to 0 ≤ −1.
+
+    The simplex method ends at a vertex, where no constraint that takes part can be spared.
+    """
+    from scipy import optimize, sparse
+
+    p, m, identity = len(units), len(limits.limits), sparse.eye_array(len(units))
+    equal = slice(limits.equalities)
+    A = sparse.vstack([limits.rows, -limits.rows[equal], -identity, identity], format="csr")
+    h = np.r_[limits.limits, -limits.limits[equal], -limits.lower, limits.upper]
+    given = np.flatnonzero(np.isfinite(h))
+    A, h = A[given].multiply(units).tocsr(), h[given]
+    widths = or_one(np.sqrt(A.multiply(A).sum(axis=1)) + np.abs(h))
+    A, h = A.multiply(1 / widths[:, None]).tocsr(), h / widths
+    # The budget cancels any row up to its multiplier in each entry; without one that is zero.
+    budgeted = np.isfinite(limits.budget)
+    cancels = (units / units.max() * budgeted)[:, None]
+    price = limits.budget / units.max() if budgeted else 0.0
+    found = optimize.linprog(
+        np.r_[h, price],
+        A_ub=sparse.block_array(
+            [[A.T, -cancels], [-A.T, -cancels], [np.ones((1, len(h))), [[1.0]]]]
+        ),
+        b_ub=np.r_[np.zeros(2 * p), 1.0],
+        method="highs-ds",
+        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+    )
+    if not found.success:
+        return
+    weights, lam = np.maximum(found.x[:-1], 0.0), found.x[-1] * budgeted
+    failure = -(h @ weights + price * lam)
+    leftover = np.maximum(np.abs(weights @ A) - lam * cancels[:, 0], 0.0).sum()
+    if not (failure > CONFLICT * np.abs(h) @ weights and leftover <= 1e-3 * failure):
+        return
+    every = np.zeros(m + limits.equalities + 2 * p)
+    every[given] = weights * (weights > CONFLICT * weights.max()) / widths
+    rows, reverse, lower, upper = np.split(every, np.cumsum([m, limits.equalities, p]))
+    rows[equal] -= reverse
+    witness = limits.named(rows, lower, upper, lam / units.max())
+    witness = {name: value for name, value in witness.items() if np.any(value)}
+    names = [name + _positions(value) for name, value in witness.items()]
+    raise InfeasibleError(
+        f"the constraints conflict: no b meets {' and '.join(names)} (see .witness for the "
+        "multipliers that prove it). Relax one of them.",
+        witness,
+    )
+
+
+def _positions(multipliers: Array | float) -> str:
+    if not np.ndim(multipliers):
+        return ""
+    used = np.flatnonzero(multipliers)
+    return f"[{', '.join(map(str, used[:8]))}{', ...' * (len(used) > 8)}]"

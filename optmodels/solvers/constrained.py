@@ -1,0 +1,187 @@
+"""Constrained least squares: find which constraints bind, then eliminate them.
+
+The method of multipliers turns the rows into penalties, which leaves the active-set core a problem
+with bounds alone. It only has to get near: the answer comes from an exact solve on the face found.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from optmodels.arrays import ROUNDING, Array, or_one
+from optmodels.design.elimination import eliminate
+from optmodels.errors import InputError
+from optmodels.models.constrained import ConstrainedLeastSquares
+from optmodels.models.penalty import Penalty
+from optmodels.solution import Solution
+from optmodels.solvers import direct
+from optmodels.solvers.active_set import Quadratic
+from optmodels.solvers.conflict import refute
+
+# The rows' weight against the data, in turn. Heavier is faster, but costs the Gram matrix digits.
+STIFFNESS = (1e3, 1e6, 1e9)
+ROUNDS, FACE_CHANGES = 30, 25
+# Relative violations: near enough to show the face, and small enough to be rounding.
+NEAR, MET = 1e-9, 1e-13
+
+
+@dataclass
+class Point:
+    """Coefficients, and the multipliers of the rows followed by that of the budget."""
+
+    b: Array
+    dual: Array
+
+
+def constrained(model: ConstrainedLeastSquares, tol: float) -> Iterator[Solution]:
+    limits, p = model.constraints, model.design.p
+    if (limits.lower > limits.upper).any():
+        refute(limits, model.units)
+    point = Point(np.zeros(p), np.zeros(len(limits.limits) + 1))
+    unbounded = np.isinf([*limits.lower, *limits.upper, limits.budget]).all()
+    if unbounded and not len(limits.limits):
+        for solution in direct.automatic(model.regression, model.ridge):
+            yield Solution(solution.solver, np.ravel(solution.coef), dual=point.dual)
+    faces = Faces(model)
+    for stiffness in STIFFNESS:
+        if not (unbounded and limits.is_equality.all()):
+            point = _approach(model, point, stiffness)
+        exact, feasible = faces.settle(point)
+        if not feasible:
+            refute(limits, model.units)
+        yield Solution("null space" if unbounded else "active set", exact.b, dual=exact.dual)
+    yield Solution("active set", point.b, dual=point.dual)
+
+
+def _approach(model: ConstrainedLeastSquares, start: Point, stiffness: float) -> Point:
+    """The method of multipliers, over moves v ≥ 0 or ≤ 0 away from the feasible b nearest zero."""
+    limits, units, p = model.constraints, model.units, model.design.p
+    origin = np.clip(0.0, limits.lower, limits.upper)
+    column, low, high = np.arange(p), limits.lower - origin, limits.upper - origin
+    rows, room = limits.rows, limits.limits - limits.rows @ origin
+    if np.isfinite(limits.budget):  # b = b⁺ + b⁻ makes the budget one more row
+        rises, falls = np.flatnonzero(high > 0), np.flatnonzero(low < 0)
+        column, signs = np.r_[rises, falls], np.r_[np.ones(len(rises)), -np.ones(len(falls))]
+        low, high = np.where(signs > 0, 0, low[column]), np.where(signs > 0, high[column], 0)
+        rows, room = (
+            np.r_[rows[:, column], [signs]],
+            np.r_[room, limits.budget - np.abs(origin).sum()],
+        )
+    m, q = len(room), len(column)
+    size = model.regression.y_norms[0] + np.linalg.norm(units * model.curvature) / p**0.5 or 1.0
+    widths = or_one(np.linalg.norm(rows * units[column], axis=1))
+    weights = size * stiffness**0.5 / widths
+    M, target = rows * weights[:, None], room * weights
+
+    G, (c,) = model.regression.gram
+    G = G + model.ridge * np.eye(p)
+    G, c = G[np.ix_(column, column)], (c - G @ origin)[column]
+    # An inequality gets a slack variable, and joins the problem, only once it has been violated.
+    is_equality = np.arange(m) < limits.equalities
+    dual = start.dual[:m] / (2 * weights)
+    used, core, v = is_equality | (dual > 0), None, np.zeros(q)
+    for _ in range(ROUNDS):
+        if core is None:
+            A = np.c_[M[used], np.eye(used.sum())[:, limits.equalities :]]
+            slacks = np.zeros(A.shape[1] - q)
+            H = scipy.linalg.block_diag(G, np.diag(slacks)) + A.T @ A
+            box = Penalty(len(H), lower=np.r_[low, slacks], upper=np.r_[high, slacks + np.inf])
+            core = Quadratic(box, len(H), size + np.linalg.norm(target[used] - dual[used]))
+            core.extend(np.arange(len(H)), H, np.zeros(len(H)))
+        core.state.c[:] = np.r_[c, slacks] + (target - dual)[used] @ A
+        (found,) = core.follow(np.ones(1))
+        v, step = found[:q], A @ found - target[used]
+        dual[used] += step
+        dual[np.flatnonzero(used & ~is_equality)[found[q:] > 0]] = 0.0
+        over = np.where(used, 0.0, M @ v - target)
+        if over.max(initial=0.0) > 0:
+            used[np.argsort(-over)[: min((over > 0).sum(), max(p, used.sum()))]], core = True, None
+        elif np.abs(step).max(initial=0.0) <= NEAR * size * stiffness**0.5:
+            break
+    b = origin + np.bincount(column, v, p)
+    for bound in (limits.lower, limits.upper):
+        np.copyto(b, bound, where=np.abs(b - bound) <= ROUNDING * (np.abs(b) + np.abs(origin)))
+    return Point(b, np.r_[2 * weights * dual, [0.0] * (len(start.dual) - m)])
+
+
+class Faces:
+    """Exact solves with some coefficients fixed and some rows held as equalities."""
+
+    def __init__(self, model: ConstrainedLeastSquares) -> None:
+        self.model, self.limits, self.units = model, model.constraints, model.units
+        if (factor := model.regression.factor()) is None:
+            raise InputError(
+                "This sparse X is too large to factorise, which ConstrainedLeastSquares needs. "
+                'Use fewer columns, or solver="clarabel".'
+            )
+        self.R = factor.R if factor.basis is None else factor.R @ factor.basis.T
+
+    def settle(self, point: Point) -> tuple[Point, bool]:
+        """From the face that a point shows to the optimal one; also says if it ends feasible."""
+        limits, b, dual = self.limits, point.b.copy(), point.dual.copy()
+        always = np.r_[limits.is_equality, False]
+        held, signs = always | (dual > 0), np.sign(b)
+        fixed = (b <= limits.lower) | (b >= limits.upper) | (held[-1] & (b == 0))
+        for _ in range(FACE_CHANGES):
+            rows, bounds = np.r_[limits.rows, [signs]], np.r_[limits.limits, limits.budget]
+            dual[~held] = 0.0
+            force, noise = self._solve(b, dual, np.flatnonzero(~fixed), rows, bounds, held)
+            over = np.r_[limits.rows @ b, np.abs(b).sum()] - bounds
+            broken = np.where(always, np.abs(over), over) > MET * np.abs(rows) @ (
+                np.abs(b) + self.units
+            )
+            low = np.where(held[-1] & (signs > 0), np.maximum(limits.lower, 0), limits.lower)
+            high = np.where(held[-1] & (signs < 0), np.minimum(limits.upper, 0), limits.upper)
+            strayed = (b < low) | (b > high)
+            np.clip(b, low, high, out=b)
+            pull = force - np.sign(force) * dual[-1] * (b == 0)
+            released = fixed & (pull * np.sign(force) > noise)
+            released &= np.where(force > 0, b < limits.upper, b > limits.lower)
+            idle = held & ~always & (dual < 0)
+            if strayed.any() or (broken & ~held).any():
+                fixed, held = fixed | strayed, held | broken
+                fixed |= held[-1] & (b == 0)
+                signs = np.sign(b)
+            elif released.any() or idle.any():
+                fixed, held = fixed & ~released, held & ~idle
+                signs = np.where(released & (b == 0), np.sign(force), signs)
+            else:
+                break
+        return Point(b, dual), not broken.any()
+
+    def _solve(
+        self, b: Array, dual: Array, free: Array, rows: Array, bounds: Array, held: Array
+    ) -> tuple[Array, Array]:
+        """Move b[free] and dual[held] least to the face's optimum.
+
+        Returns minus the Lagrangian's gradient, and its rounding error.
+        """
+        model, units = self.model, self.units[free]
+        data, root = model.regression, np.sqrt(model.ridge)
+        widths = or_one(np.linalg.norm(rows[held][:, free] * units, axis=1))
+        inverse, null = eliminate(rows[held][:, free] * units / widths[:, None])
+        A = self.R[:, free] * units
+        A = np.r_[A, np.diag(root * units)] if root else A
+        reduced = A @ null
+        lengths = np.linalg.norm(np.abs(A) @ np.abs(null), axis=0)
+        _, values, Vt = scipy.linalg.svd(reduced / or_one(lengths), full_matrices=False)
+        keep = values > ROUNDING * max(A.shape)
+        half = null @ (Vt[keep].T / values[keep] / or_one(lengths)[:, None])
+
+        def force() -> Array:
+            gradient = model.design.gradients(b[None], data.Y)[0][0] - model.ridge * b
+            return 2 * gradient - dual[held] @ rows[held]
+
+        left = force()
+        for _ in range(3):  # later rounds remove the first one's rounding
+            move = inverse @ ((bounds[held] - rows[held] @ b) / widths)
+            move += half @ ((units * left[free] / 2 - (A @ move) @ A) @ half)
+            b[free] += units * move
+            left = force()
+            change = (units * left[free]) @ inverse / widths
+            dual[held] += change
+            left -= change @ rows[held]
+        terms = model.curvature * data.noise(b[None]) + ROUNDING * np.abs(dual) @ np.abs(rows)
+        return left, 2 * terms
