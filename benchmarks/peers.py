@@ -6,6 +6,8 @@ from benchmarks.harness import Job, main
 JOBS: dict[str, Job] = {
     "least-squares": least_squares.least_squares,
     "ridge": least_squares.ridge,
+    "leave-one-out": least_squares.leave_one_out,
+    "kernel-ridge": least_squares.kernel_ridge,
     "kernel-svm": svm.kernel_svm,
     "small-kernel-svm": svm.small_kernel_svm,
 }

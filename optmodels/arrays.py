@@ -41,6 +41,11 @@ def excess(value: Any, noise: Any) -> Any:
     return np.maximum(np.abs(value) - noise, 0.0)
 
 
+def denoised(value: Any, noise: Any) -> Any:
+    """`value`, moved towards zero by `noise`: the soft threshold."""
+    return np.copysign(excess(value, noise), value)
+
+
 def squared_norms(X: Matrix) -> Array:
     """The squared length of each row."""
     return X.multiply(X).sum(axis=1) if is_sparse(X) else np.einsum("ij,ij->i", X, X)

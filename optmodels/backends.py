@@ -58,7 +58,7 @@ def run(problem: cp.Problem, solver: str, settings: dict[str, Any]) -> bool:
             if _interrupted(solver, raw):
                 raise KeyboardInterrupt
             problem.unpack_results(raw, chain, inverse)
-        except cp.SolverError:
+        except (cp.SolverError, ValueError):  # ECOS raises the latter on an empty matrix
             return False
     values = [variable.value for variable in problem.variables()]
     return all(value is not None and np.abs(value).max() < DIVERGED for value in values)

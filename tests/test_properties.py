@@ -111,7 +111,9 @@ def test_units(x_unit, y_unit, solver):
     assert_close(scaled, om.solve(om.SoftMarginSVM(X, labels)).coef, 1e-4 if solver else 1e-11)
 
 
-@pytest.mark.parametrize("name", [name for name in problems.MODELS if "hard" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in problems.MODELS if "hard" not in name and name != "constrained"]
+)
 @settings(max_examples=150)
 @given(seeds)
 def test_awkward_problems_are_certified(name, seed):

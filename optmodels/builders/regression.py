@@ -66,7 +66,7 @@ class Scaled:
         if self.ridge:
             weight = np.sqrt(self.ridge) / self.size
             change, before = cp.hstack([change, weight * step]), np.r_[before, weight * start]
-        if as_norm and self.attempt.conic and self.attempt.earlier is None:
+        if as_norm and self.attempt.solver == "ecos" and self.attempt.earlier is None:
             return cp.norm(before + change), start + step, intercept
         return self.squares(before, change), start + step, intercept
 

@@ -5,8 +5,15 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from optmodels.arrays import EPS, Array, Matrix, or_one
-from optmodels.builders.twin import FIRST, Attempt, Twin, kernel_features, scaled_columns
+from optmodels.arrays import EPS, Array, Matrix, dense, or_one
+from optmodels.builders.twin import (
+    FIRST,
+    MOST_ENTRIES,
+    Attempt,
+    Twin,
+    kernel_features,
+    scaled_columns,
+)
 from optmodels.design.matrix import scale_rows
 from optmodels.models.svm import Classifier
 from optmodels.solution import Solution
@@ -105,13 +112,15 @@ def dual(model: Classifier, attempt: Attempt = FIRST) -> Twin:
         constraints["upper"] = alpha <= data.caps
     scales: dict[str, Any] = dict.fromkeys(constraints, data.size)
     pull, root = data.A.T @ cp.multiply(y, alpha), np.sqrt(data.curvature)
-    if model.linear or attempt.conic or rank < n / 2:
+    # OSQP converges better on K itself, and ECOS needs a factor in any case.
+    whole = attempt.solver == "osqp" and attempt.zoom == 1 and n * n <= MOST_ENTRIES
+    if not whole and (model.linear or attempt.solver == "ecos" or rank < n / 2):
         v = cp.Variable(rank, name="beta")
         constraints["expansion"] = pull - cp.multiply(root, v) == 0
         scales["expansion"] = data.size / data.units
         norm_squared, u = cp.sum_squares(v), cp.multiply(1 / root, v)
     else:
-        signed = data.A / root * y[:, None]
+        signed = dense(data.A) / root * y[:, None]
         norm_squared = cp.quad_form(alpha, cp.psd_wrap(signed @ signed.T))
         u = cp.multiply(1 / data.curvature, pull)
 

@@ -25,7 +25,7 @@ class Attempt:
     but not certified, the next twin is therefore written for the correction, magnified by 1/zoom.
     """
 
-    conic: bool = False
+    solver: str = ""
     earlier: Solution | None = None
     zoom: float = 1.0
 

@@ -20,4 +20,7 @@ def eliminate(A: Array) -> Elimination:
     m, p = A.shape
     U, values, Vt = scipy.linalg.svd(A, full_matrices=m < p, check_finite=False)
     rank = np.count_nonzero(values > ROUNDING * p * values.max(initial=0.0))
-    return Elimination((Vt[:rank].T / values[:rank]) @ U[:, :rank].T, Vt[rank:].T)
+    null = Vt[rank:].T
+    return Elimination(
+        (Vt[:rank].T / values[:rank]) @ U[:, :rank].T, null * (np.abs(null) > ROUNDING)
+    )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import ROUNDING, TINY, Array, excess, or_one
+from optmodels.arrays import ROUNDING, TINY, Array, denoised, excess, or_one
 from optmodels.fits.base import Fit
 from optmodels.models.constraints import Constraints
 from optmodels.models.squared_loss import NEGLIGIBLE, Residual, SquaredLoss
@@ -89,6 +89,11 @@ class ConstrainedLeastSquares(SquaredLoss):
         curvature = self.curvature
         return self.constraints.units(self.regression.y_norms * (curvature > 0) / or_one(curvature))
 
+    @property
+    def unit(self) -> float:
+        """The size of the residual: that of y, unless the constraints force more."""
+        return max(super().unit, float((self.units * self.curvature).max())) or 1.0
+
     def default_grid(self) -> dict[str, Array]:
         return {"ridge": self.ridge_grid()[::4]}
 
@@ -107,33 +112,31 @@ class ConstrainedLeastSquares(SquaredLoss):
     def judge(self, solution: Solution, tol: float) -> Fit:
         b, limits, units = solution.coef, self.constraints, self.units
         given = None if solution.intercept is None else np.array([solution.intercept])
-        at = self.residual(b[None], given)
+        at = replace(self.residual(b[None], given), y_norms=np.array([self.unit]))
         nu = np.where(limits.is_equality, solution.dual[:-1], np.maximum(solution.dual[:-1], 0.0))
         lam = max(solution.dual[-1], 0.0) if self.l1_budget is not None else 0.0
         objective = at.squares[0] + self.ridge * b @ b
 
         # The force that the L1 norm and the bounds must balance, and what is left when they have.
         force = 2 * (at.gradients[0] - self.ridge * b) - nu @ limits.rows
-        sizes = (
-            2 * self.curvature * max(at.y_norms[0], objective**0.5)
-            + np.abs(nu) @ np.abs(limits.rows)
-            + lam
-        )
+        size, curvature = max(at.y_norms[0], objective**0.5), self.curvature
+        sizes = 2 * size * np.where(curvature > 0, curvature, size / units)
+        sizes += (pushes := np.abs(nu) @ np.abs(limits.rows) + lam)
         noise = 2 * self.design.norms * at.noise[0] + ROUNDING * sizes
         held = force - np.clip(force, np.where(b > 0, lam, -lam), np.where(b < 0, -lam, lam))
         below, above = (
             np.maximum(-held, 0) * (b <= limits.lower),
             np.maximum(held, 0) * (b >= limits.upper),
         )
-        left = held + below - above
+        left = denoised(held + below - above, 4 * ROUNDING * pushes)
 
         terms = np.abs(limits.rows) @ np.abs(b) + np.abs(limits.limits)
         terms += ROUNDING**0.25 * np.abs(limits.rows) @ units
         over = limits.rows @ b - limits.limits
-        over = np.sign(over) * excess(over, ROUNDING * terms)
+        over = denoised(over, ROUNDING * terms)
         spent = np.abs(b).sum()
         unused = 0.0 if self.l1_budget is None else self.l1_budget - spent
-        unused = np.sign(unused) * excess(unused, ROUNDING * spent)
+        unused = denoised(unused, ROUNDING * spent)
         outside = np.maximum(np.maximum(limits.lower - b, b - limits.upper), 0.0)
         violations = [
             np.where(limits.is_equality, np.abs(over), over) / or_one(terms),

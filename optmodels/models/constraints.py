@@ -45,6 +45,11 @@ class Constraints:
         }
         return {name: value for name, (value, given) in present.items() if given}
 
+    @property
+    def own_units(self) -> Array:
+        """The size of each coefficient as far as the constraints alone show it."""
+        return self.units(np.zeros(len(self.lower)))
+
     def units(self, natural: Array) -> Array:
         """The size to expect of each coefficient: `natural`, unless a constraint says otherwise.
 

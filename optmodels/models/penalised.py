@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import ROUNDING, TINY, Array, excess, or_one
+from optmodels.arrays import ROUNDING, TINY, Array, denoised, or_one
 from optmodels.errors import InputError
 from optmodels.fits.base import PenalisedFit
 from optmodels.models.penalty import Penalty, squared_loss_conditions
@@ -79,7 +79,7 @@ class Penalised(SquaredLoss):
         if budgets is None:
             return at.audit(lams * sizes, gaps, conditions), at.intercepts, lams
         unused = budgets - sizes
-        unused = np.sign(unused) * excess(unused, ROUNDING * budgets)
+        unused = denoised(unused, ROUNDING * budgets)
         gaps = np.where(finite, gaps, 0.0) + np.where(finite, lams, 0.0) * unused
         audit = at.audit(0.0, np.maximum(gaps, 0.0), conditions)
         audit.residuals["budget"] = np.maximum(-unused, 0.0) / (np.maximum(budgets, sizes) + TINY)

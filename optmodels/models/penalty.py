@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from optmodels import compiled
-from optmodels.arrays import ROUNDING, Array, excess
+from optmodels.arrays import ROUNDING, Array, denoised, excess
 from optmodels.design.regression import Regression
 from optmodels.models.squared_loss import NEGLIGIBLE, Residual
 
@@ -44,7 +44,7 @@ class Penalty:
         """Where each coefficient would go if it alone were optimised; it shows the true zeros."""
         pull = norms**2 * b + gradient
         curvature = norms**2 + lam * self.l2
-        moved = np.sign(pull) * excess(pull, lam * self.l1) / np.where(curvature, curvature, np.inf)
+        moved = denoised(pull, lam * self.l1) / np.where(curvature, curvature, np.inf)
         return np.clip(moved, self.lower, self.upper)
 
 

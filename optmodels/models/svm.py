@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, or_one
+from optmodels.arrays import EPS, ROUNDING, TINY, Array, denoised, excess, or_one
 from optmodels.design.matrix import Design
 from optmodels.errors import InfeasibleError, InputError
 from optmodels.fits.svm import SVMFit
@@ -113,7 +113,7 @@ class Classifier(KernelModel):
             level = solution.intercept + centre
         beyond = y * (scores + level) - 1
         noise = np.minimum(noise + ROUNDING * (1 + abs(level)), MOST_NOISE) + shifted
-        beyond = np.sign(beyond) * excess(beyond, noise)
+        beyond = denoised(beyond, noise)
         slack = np.maximum(-beyond, 0.0)
 
         # The gap is a sum of terms that are each zero at the optimum, so nothing cancels.

@@ -6,18 +6,19 @@ from optmodels.arrays import Array, or_one
 from optmodels.errors import InfeasibleError
 from optmodels.models.constraints import Constraints
 
-# A combination of constraints proves a conflict if it fails by this share of its terms, and its
-# rows cancel to a thousandth of that failure.
-CONFLICT = 1e-11
+# A combination of constraints proves a conflict if it fails by the first share of its terms, while
+# its rows cancel in every column to the second.
+CONFLICT, CANCELLED = 1e-11, 1e-12
 
 
-def refute(limits: Constraints, units: Array) -> None:
+def refute(limits: Constraints) -> None:
     """Raise InfeasibleError if multipliers exist under which the constraints add up to 0 ≤ −1.
 
     The simplex method ends at a vertex, where no constraint that takes part can be spared.
     """
     from scipy import optimize, sparse
 
+    units = limits.own_units
     p, m, identity = len(units), len(limits.limits), sparse.eye_array(len(units))
     equal = slice(limits.equalities)
     A = sparse.vstack([limits.rows, -limits.rows[equal], -identity, identity], format="csr")
@@ -43,11 +44,12 @@ def refute(limits: Constraints, units: Array) -> None:
         return
     weights, lam = np.maximum(found.x[:-1], 0.0), found.x[-1] * budgeted
     failure = -(h @ weights + price * lam)
-    leftover = np.maximum(np.abs(weights @ A) - lam * cancels[:, 0], 0.0).sum()
-    if not (failure > CONFLICT * np.abs(h) @ weights and leftover <= 1e-3 * failure):
+    weights[weights < CONFLICT * weights.max()] = 0.0
+    cancelled = np.abs(weights @ A) - lam * cancels[:, 0] <= CANCELLED * (weights @ abs(A))
+    if not (failure > CONFLICT * np.abs(h) @ weights and cancelled.all()):
         return
     every = np.zeros(m + limits.equalities + 2 * p)
-    every[given] = weights * (weights > CONFLICT * weights.max()) / widths
+    every[given] = weights / widths
     rows, reverse, lower, upper = np.split(every, np.cumsum([m, limits.equalities, p]))
     rows[equal] -= reverse
     witness = limits.named(rows, lower, upper, lam / units.max())

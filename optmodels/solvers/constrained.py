@@ -20,9 +20,12 @@ from optmodels.solvers import direct
 from optmodels.solvers.active_set import Quadratic
 from optmodels.solvers.conflict import refute
 
-# The rows' weight against the data, in turn. Heavier is faster, but costs the Gram matrix digits.
-STIFFNESS = (1e3, 1e6, 1e9)
-ROUNDS, FACE_CHANGES = 30, 25
+# The rows' weight against the data (heavier is faster, but costs the Gram matrix digits), and
+# whether the data set the coefficients' units, or the constraints alone.
+ATTEMPTS = ((1e3, True), (1e6, True), (1e3, False), (1e9, True), (1e7, False))
+# A pull towards the last iterate, relative to the curvature, keeps flat directions in check.
+PROXIMAL = 1e-11
+ROUNDS, FACE_CHANGES = 30, 50
 # Relative violations: near enough to show the face, and small enough to be rounding.
 NEAR, MET = 1e-9, 1e-13
 
@@ -38,26 +41,28 @@ class Point:
 def constrained(model: ConstrainedLeastSquares, tol: float) -> Iterator[Solution]:
     limits, p = model.constraints, model.design.p
     if (limits.lower > limits.upper).any():
-        refute(limits, model.units)
+        refute(limits)
     point = Point(np.zeros(p), np.zeros(len(limits.limits) + 1))
     unbounded = np.isinf([*limits.lower, *limits.upper, limits.budget]).all()
     if unbounded and not len(limits.limits):
         for solution in direct.automatic(model.regression, model.ridge):
             yield Solution(solution.solver, np.ravel(solution.coef), dual=point.dual)
-    faces = Faces(model)
-    for stiffness in STIFFNESS:
+    for stiffness, by_data in ATTEMPTS:
+        units = model.units if by_data else limits.own_units
         if not (unbounded and limits.is_equality.all()):
-            point = _approach(model, point, stiffness)
-        exact, feasible = faces.settle(point)
+            point = _approach(model, point, stiffness, units)
+        exact, feasible = Faces(model, units).settle(point)
         if not feasible:
-            refute(limits, model.units)
+            refute(limits)
         yield Solution("null space" if unbounded else "active set", exact.b, dual=exact.dual)
     yield Solution("active set", point.b, dual=point.dual)
 
 
-def _approach(model: ConstrainedLeastSquares, start: Point, stiffness: float) -> Point:
+def _approach(
+    model: ConstrainedLeastSquares, start: Point, stiffness: float, units: Array
+) -> Point:
     """The method of multipliers, over moves v ≥ 0 or ≤ 0 away from the feasible b nearest zero."""
-    limits, units, p = model.constraints, model.units, model.design.p
+    limits, p = model.constraints, model.design.p
     origin = np.clip(0.0, limits.lower, limits.upper)
     column, low, high = np.arange(p), limits.lower - origin, limits.upper - origin
     rows, room = limits.rows, limits.limits - limits.rows @ origin
@@ -70,7 +75,7 @@ def _approach(model: ConstrainedLeastSquares, start: Point, stiffness: float) ->
             np.r_[room, limits.budget - np.abs(origin).sum()],
         )
     m, q = len(room), len(column)
-    size = model.regression.y_norms[0] + np.linalg.norm(units * model.curvature) / p**0.5 or 1.0
+    size = max(model.unit, (units * model.curvature).max())
     widths = or_one(np.linalg.norm(rows * units[column], axis=1))
     weights = size * stiffness**0.5 / widths
     M, target = rows * weights[:, None], room * weights
@@ -87,10 +92,12 @@ def _approach(model: ConstrainedLeastSquares, start: Point, stiffness: float) ->
             A = np.c_[M[used], np.eye(used.sum())[:, limits.equalities :]]
             slacks = np.zeros(A.shape[1] - q)
             H = scipy.linalg.block_diag(G, np.diag(slacks)) + A.T @ A
+            tether = PROXIMAL * H.diagonal()
+            H += np.diag(tether)
             box = Penalty(len(H), lower=np.r_[low, slacks], upper=np.r_[high, slacks + np.inf])
             core = Quadratic(box, len(H), size + np.linalg.norm(target[used] - dual[used]))
             core.extend(np.arange(len(H)), H, np.zeros(len(H)))
-        core.state.c[:] = np.r_[c, slacks] + (target - dual)[used] @ A
+        core.state.c[:] = np.r_[c, slacks] + (target - dual)[used] @ A + tether * core.b
         (found,) = core.follow(np.ones(1))
         v, step = found[:q], A @ found - target[used]
         dual[used] += step
@@ -109,8 +116,8 @@ def _approach(model: ConstrainedLeastSquares, start: Point, stiffness: float) ->
 class Faces:
     """Exact solves with some coefficients fixed and some rows held as equalities."""
 
-    def __init__(self, model: ConstrainedLeastSquares) -> None:
-        self.model, self.limits, self.units = model, model.constraints, model.units
+    def __init__(self, model: ConstrainedLeastSquares, units: Array) -> None:
+        self.model, self.limits, self.units = model, model.constraints, units
         if (factor := model.regression.factor()) is None:
             raise InputError(
                 "This sparse X is too large to factorise, which ConstrainedLeastSquares needs. "
@@ -124,8 +131,9 @@ class Faces:
         always = np.r_[limits.is_equality, False]
         held, signs = always | (dual > 0), np.sign(b)
         fixed = (b <= limits.lower) | (b >= limits.upper) | (held[-1] & (b == 0))
-        for _ in range(FACE_CHANGES):
-            rows, bounds = np.r_[limits.rows, [signs]], np.r_[limits.limits, limits.budget]
+        bounds = np.r_[limits.limits, limits.budget]
+        for change in range(FACE_CHANGES + len(b)):
+            rows, before = np.r_[limits.rows, [signs]], b.copy()
             dual[~held] = 0.0
             force, noise = self._solve(b, dual, np.flatnonzero(~fixed), rows, bounds, held)
             over = np.r_[limits.rows @ b, np.abs(b).sum()] - bounds
@@ -134,21 +142,28 @@ class Faces:
             )
             low = np.where(held[-1] & (signs > 0), np.maximum(limits.lower, 0), limits.lower)
             high = np.where(held[-1] & (signs < 0), np.minimum(limits.upper, 0), limits.upper)
-            strayed = (b < low) | (b > high)
-            np.clip(b, low, high, out=b)
-            pull = force - np.sign(force) * dual[-1] * (b == 0)
-            released = fixed & (pull * np.sign(force) > noise)
-            released &= np.where(force > 0, b < limits.upper, b > limits.lower)
-            idle = held & ~always & (dual < 0)
-            if strayed.any() or (broken & ~held).any():
-                fixed, held = fixed | strayed, held | broken
-                fixed |= held[-1] & (b == 0)
-                signs = np.sign(b)
-            elif released.any() or idle.any():
-                fixed, held = fixed & ~released, held & ~idle
-                signs = np.where(released & (b == 0), np.sign(force), signs)
-            else:
+            inside = np.clip(b, low, high)
+            if (inside != b).any() or (broken & ~held).any():
+                # Go only as far as the first obstacle, and hold on to it.
+                room = np.maximum(bounds - np.r_[limits.rows @ before, np.abs(before).sum()], 0.0)
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    to_bound = np.where(inside != b, (inside - before) / (b - before), np.inf)
+                    to_row = np.where(broken & ~held, room / (room + over), np.inf)
+                length = max(min(to_bound.min(), to_row.min()), 0.0)
+                b = np.where(to_bound <= length, inside, before + length * (b - before))
+                held |= to_row <= length
+                signs = np.where(b != 0, np.sign(b), signs)
+                fixed |= (to_bound <= length) | (held[-1] & (signs == 0))
+                continue
+            movable = fixed & np.where(force > 0, b < limits.upper, b > limits.lower)
+            pulls = (np.abs(force) - dual[-1] * (b == 0) - noise) * self.units * movable
+            gains = np.r_[pulls, -dual * (held & ~always) * (np.abs(rows) @ self.units)]
+            if gains.max() <= 0:
                 break
+            # Letting go of all at once is quick, but only one at a time is sure to make progress.
+            released, idle = np.split(gains > 0 if change < 3 else gains == gains.max(), [len(b)])
+            fixed, held = fixed & ~released, held & ~idle
+            signs = np.where(released & (b == 0), np.sign(force), signs)
         return Point(b, dual), not broken.any()
 
     def _solve(

@@ -26,7 +26,7 @@ def generic(solver: str, build: Callable[..., Twin], name: str) -> Iterator[Solu
         raise InputError(f"solver={solver!r} is not installed: pip install {solver}.")
     earlier = None
     for settings, zoom in ATTEMPTS[solver]:
-        twin = build(Attempt(solver == "ecos", earlier if zoom < 1 else None, zoom))
+        twin = build(Attempt(solver, earlier if zoom < 1 else None, zoom))
         if run(twin.problem, solver, settings):
             earlier = replace(twin.recover(twin), solver=name)
             yield earlier

@@ -1,0 +1,156 @@
+"""Kernel ridge, kernel machines and autoregression."""
+
+import pickle
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from sklearn import kernel_ridge
+
+import optmodels as om
+from optmodels.kernels import Gaussian, Polynomial, Precomputed, Spectrum
+from tests.support import assert_close, classification, csv, every_route, regression
+
+X, y = regression(0, 40, 3)
+WEIGHTS = np.arange(40) % 3
+KERNELS = [None, Polynomial(2), Gaussian(1.5)]
+
+
+@pytest.mark.parametrize("n", [50, 2000])
+def test_kernel_ridge_matches_scikit_learn(n):
+    (X, y), weights = regression(0, n, 3), np.linspace(0.5, 2, n)
+    fit = om.solve(om.KernelRidge(X, y, Gaussian(gamma=0.3), 0.2, sample_weight=weights))
+    peer = kernel_ridge.KernelRidge(alpha=0.2, kernel="rbf", gamma=0.3).fit(X, y, weights)
+    assert_close(fit.coef, peer.dual_coef_)
+    assert_close(pickle.loads(pickle.dumps(fit)).predict(X + 1), peer.predict(X + 1))
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_kernel_ridge_with_a_free_intercept(kernel):
+    model = om.KernelRidge(X, y, kernel, 0.3, intercept=True)
+    K, ones = model.kernel(X), np.ones((40, 1))
+    expected = np.linalg.solve(np.block([[K + 0.3 * np.eye(40), ones], [ones.T, 0]]), np.r_[y, 0])
+    fit = om.solve(model)
+    assert_close(np.r_[fit.coef, fit.intercept], expected)
+    assert fit.objective == pytest.approx(
+        np.sum((fit.predict(X) - y) ** 2) + 0.3 * fit.coef @ K @ fit.coef
+    )
+    assert om.certify(model, fit.coef, fit.intercept).ok
+    assert not om.certify(model, 1.001 * fit.coef).ok
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("lam", [0, 0.3])
+def test_kernel_ridge_routes_agree(kernel, lam):
+    report = om.crosscheck(om.KernelRidge(X, y, kernel, lam, sample_weight=WEIGHTS, intercept=True))
+    assert report.agree
+    assert all(row.certified for row in report.rows), report
+
+
+def test_no_penalty_on_duplicate_rows_averages_them():
+    fit = om.solve(om.KernelRidge([[0], [0], [1]], [1, 3, 7], Gaussian(1), 0))
+    assert_close(fit.predict([[0], [1]]), [2, 7])
+
+
+def test_precomputed_functions_and_strings():
+    words = ["banana", "bandana", "cabana", "ananas", "abab", "nab"]
+    kernel, lengths = Spectrum(2), [len(word) for word in words]
+    expected = kernel(["bank"], words) @ np.linalg.solve(kernel(words) + np.eye(6), lengths)
+    for given, rows, new in (
+        (kernel, words, ["bank"]),
+        (kernel.__call__, words, ["bank"]),
+        (Precomputed(), kernel(words), kernel(["bank"], words)),
+    ):
+        model = om.KernelRidge(rows, lengths, given, 1)
+        assert_close(om.solve(model).predict(new), expected)
+        assert_close(
+            om.cross_validate(model, 3, lam=[1]).mean,
+            om.cross_validate(om.KernelRidge(words, lengths, kernel), 3, lam=[1]).mean,
+        )
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_a_machine_with_squared_loss_is_kernel_ridge(kernel, unit):
+    options = {"sample_weight": WEIGHTS, "intercept": True}
+    fit = om.solve(
+        om.KernelMachine(
+            X, unit * y, kernel, 0.5, loss=lambda f, y: cp.sum_squares(f - y), **options
+        )
+    )
+    expected = om.solve(om.KernelRidge(X, unit * y, kernel, 0.5, **options))
+    assert_close(fit.predict(X), expected.predict(X), 1e-5)
+    assert fit.objective == pytest.approx(expected.objective)
+
+
+def test_a_machine_with_hinge_loss_is_an_svm():
+    X, y = classification()
+    model = om.KernelMachine(
+        X, y, Gaussian(1), 0.5, loss=lambda f, y: cp.pos(1 - cp.multiply(y, f)), intercept=True
+    )
+    fit = om.solve(model)
+    assert_close(
+        fit.predict(X), om.solve(om.SoftMarginSVM(X, y, 1, Gaussian(1))).decision_function(X), 1e-5
+    )
+    assert om.certify(model, fit.coef, fit.intercept).ok
+    assert not om.certify(model, 1.01 * fit.coef, fit.intercept).ok
+    assert not om.certify(model, fit.coef, fit.intercept + 0.01).ok
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda f, y: cp.huber(f - y),
+        lambda f, y: cp.norm1(f - y),
+        lambda f, y: cp.norm(f - y, "inf"),
+        lambda f, y: cp.logistic(cp.multiply(-np.sign(y - 2), f)),
+    ],
+)
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_machines_cross_check(loss, kernel):
+    assert om.crosscheck(om.KernelMachine(X, y, kernel, 0.1, loss=loss)).agree
+
+
+def test_a_loss_must_be_convex():
+    with pytest.raises(om.InputError, match="loss must be convex"):
+        om.KernelMachine(X, y, lam=1, loss=lambda f, y: -cp.abs(f - y))
+
+
+def rms(errors):
+    return pytest.approx(np.sqrt(np.mean(errors**2)), abs=1e-6)
+
+
+@every_route
+def test_lax_temperatures(solver):
+    series = csv("vmls/lax_temperature.csv")["temperature_f"]
+    assert rms(om.solve(om.AutoRegression(series, 8), solver).residuals) == 1.012963
+    assert rms(om.solve(om.AutoRegression(series, 8, intercept=True), solver).residuals) == 0.942615
+    fit = om.solve(om.AutoRegression(series[:576], 8), solver)
+    assert rms(fit.residuals) == 1.025358
+    assert rms(fit.predict(series[576:]) - series[584:]) == 0.975511
+
+
+def test_a_quadratic_kernel_recovers_the_henon_map():
+    series = [0.1, 0.2]
+    for _ in range(110):
+        series.append(1 - 1.4 * series[-1] ** 2 + 0.3 * series[-2])
+    model = om.AutoRegression(series[:100], 2, kernel=Polynomial(2))
+    fit = om.solve(model)
+    assert_close(fit.forecast(12), series[100:])
+    assert_close(fit.forecast(3, history=series[48:50]), series[50:53])
+    assert om.crosscheck(model).agree
+
+
+def test_order_and_penalty_are_chosen_in_time_order():
+    rng, series = np.random.default_rng(0), [0.0, 0.0, 0.0]
+    for _ in range(1500):
+        series.append(0.5 * series[-1] - 0.6 * series[-3] + rng.normal())
+    cv = om.cross_validate(om.AutoRegression(series, 1), 5, order=range(1, 7), lam=[0.1, 1e4])
+    assert cv.one_se_value == {"order": 3, "lam": 0.1}
+    assert_close(cv.one_se.coef, [0.5, 0, -0.6], 0.1)
+    held = om.cross_validate(om.AutoRegression(series, 3), holdout=0.2, lam=[2])
+    errors = om.solve(om.AutoRegression(series[:-300], 3, 2)).predict(series[-303:]) - series[-300:]
+    assert_close(held.mean, [np.mean(errors**2)])
+    assert_close(
+        om.path(om.AutoRegression(series, 3), lam=[2])[0].forecast(2), held.best.forecast(2)
+    )
