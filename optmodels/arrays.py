@@ -27,7 +27,7 @@ def dense(X: Matrix) -> Array:
 def read_only(array: Array) -> Array:
     """A view that cannot be written through; the array itself keeps its flags."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

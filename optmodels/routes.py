@@ -46,7 +46,7 @@ class Routes:
     forms: dict[str, str]
     checks: tuple[str, ...] = GENERIC[:3]
     path: Callable[[Any, str, Array, float], Batch | None] | None = None
-    leave_one_out: Callable[[Any, Array], Array | None] | None = None
+    leave_one_out: Callable[[Any, Array], Callable[[Array], Array] | None] | None = None
 
     def builder(self, form: str) -> Callable[..., Any]:
         module, function = self.forms[form].split(".")

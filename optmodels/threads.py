@@ -9,7 +9,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -105,11 +105,12 @@ def share(
         return [work(iter(items))]
     with serial_blas:
         count = min(len(items), *serial_blas.limits, os.cpu_count() or 1)
-        stop = threading.Event()
+        stop, cpus = threading.Event(), _cpus()
 
         def play(first: int) -> Any:
             _local.stop = stop
             try:
+                _keep_to(cpus[first::count])
                 return work(_until(stop, items[first::count]))
             except _Stopped:
                 return None
@@ -124,12 +125,25 @@ def share(
             return [play(0), *(other.result() for other in others)]
         finally:
             stop.set()
+            _keep_to(cpus)
             wait(others)
 
 
 def each(work: Callable[[Item], object], items: Sequence[Item], flops: float) -> None:
     """Call `work` on every item, across threads."""
     share(lambda hand: [work(item) for item in hand], items, flops)
+
+
+def _cpus() -> list[int]:
+    return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+
+
+def _keep_to(cpus: list[int]) -> None:
+    """Confine this thread. Linux puts threads that wake each other, as the GIL makes them, on one
+    core, where they stay for longer than a fit takes."""
+    if cpus:
+        with suppress(OSError):
+            os.sched_setaffinity(0, cpus)
 
 
 class _Stopped(BaseException):

@@ -55,9 +55,9 @@ def require_finite(name: str, array: Matrix) -> None:
     raise InputError(f"{name} contains {what} at {[int(i) for i in place]}; it must be finite.")
 
 
-def require_moderate(name: str, largest: float, smallest: float) -> None:
-    """Refuse data whose squares would overflow or vanish; `smallest` is a non-zero size."""
-    if not (largest <= MAX_MAGNITUDE and smallest >= 1 / MAX_MAGNITUDE):
+def require_moderate(name: str, size: float) -> None:
+    """Refuse data whose squares would overflow or vanish."""
+    if not 1 / MAX_MAGNITUDE <= (size or 1.0) <= MAX_MAGNITUDE:
         raise InputError(
             f"{name} is on a scale outside {1 / MAX_MAGNITUDE:g} to {MAX_MAGNITUDE:g}; rescale it."
         )
@@ -106,7 +106,7 @@ def vector(name: str, value: Any, rows: int, *, several: bool = False) -> Array:
     largest = float(np.abs(array).max(initial=0.0))
     if not math.isfinite(largest):
         require_finite(name, array)
-    require_moderate(name, largest, largest or 1.0)
+    require_moderate(name, largest)
     return read_only(array.copy())
 
 

@@ -45,18 +45,21 @@ def solve(
         If no answer can be certified; it holds the best one.
     """
     routes(model)
-    model.require_stated()
-    tol = tolerance(model, tol)
     solver = "auto" if solver is None else str(solver).lower()
+    return optimum(model.afresh(), tolerance(model, tol), solver, form)
+
+
+def optimum(model: Model, tol: float, solver: str = "auto", form: str | None = None) -> Any:
+    """`solve` on a working copy, whose factorisations are kept for the next call."""
+    model.require_stated()
     with threads.serial_blas:
-        model = model.afresh()
         try:
             return first_certified(model, _candidates(model, solver, form, tol), tol)
         except ConvergenceError:
             # A generic solver's "infeasible" proves nothing; the fast path raises with a witness.
             if model.may_lack_optimum and solver in GENERIC:
                 with suppress(ConvergenceError):
-                    first_certified(model, _candidates(model, "auto", None, tol), tol)
+                    optimum(model, tol)
             raise
 
 
@@ -67,7 +70,7 @@ def tolerance(model: Model, tol: float | None) -> float:
 def first_certified(model: Model, candidates: Iterator[Solution], tol: float) -> Any:
     best = None
     for solution in candidates:
-        if not all(np.isfinite(x).all() for x in (solution.coef, solution.dual) if x is not None):
+        if any(x is not None and not np.isfinite(x).all() for x in (solution.coef, solution.dual)):
             continue
         fit = model.judge(solution, tol)
         if fit.certificate.ok:
@@ -128,7 +131,7 @@ def certify(
     >>> om.certify(model, [1.5, 0]).ok, om.certify(model, [1.5, 0.01]).ok
     (True, False)
     """
-    table = routes(model)
+    routes(model)
     model.require_stated()
     tol = tolerance(model, tol)
     with threads.serial_blas:
@@ -136,5 +139,5 @@ def certify(
         claim = model.claim(coef, intercept)
         if model.needs_dual:
             # Any feasible dual point gives a valid bound, and the certificate checks this one.
-            claim.dual = model.dual_of(first_certified(model, table.fast["auto"](model, tol), tol))
+            claim.dual = model.dual_of(optimum(model, tol))
         return model.judge(claim, tol).certificate

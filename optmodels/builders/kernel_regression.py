@@ -61,7 +61,9 @@ def machine_on(model: KernelMachine, L: Array, back: Array, attempt: Attempt) ->
 def reduced_machine(model: KernelMachine, attempt: Attempt = FIRST) -> Twin:
     """The same over a pivoted Cholesky factor, which takes only rank(K) columns of K."""
     require_convex(model)
-    L, pivots = pivoted_cholesky(model.K, model.n) or ()
+    factor = pivoted_cholesky(model.K, model.n)
+    assert factor is not None
+    L, pivots = factor
     back = np.zeros(L.shape)
     if len(pivots):
         back[pivots] = solve_triangular(L[pivots], np.eye(len(pivots)), lower=True).T

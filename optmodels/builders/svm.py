@@ -54,7 +54,7 @@ class Scaled:
         # α is near its cap where the classes overlap, and near 1/variance where they do not.
         separable = 1 / or_one(spreads @ spreads)
         if attempt.earlier is not None and (alpha := np.abs(attempt.earlier.dual)).any():
-            self.size = float(alpha @ alpha / alpha.sum() * attempt.zoom ** (1 / 3))
+            self.size = float(alpha @ alpha / alpha.sum() * 10 * attempt.zoom**0.5)
         elif np.isinf(model.C) or attempt.zoom < 1:
             self.size = min(separable / attempt.zoom**2, caps.mean())
         else:

@@ -38,11 +38,15 @@ def _weigh(high: float, low: float, weight: float, sums: Array) -> tuple[float, 
 
 
 @strict_jit
-def advance(b: Array, step: Array) -> None:
-    """b += step, leaving b[0] the nearest float64 to b[0] + b[1]."""
+def advance(b: Array, step: Array) -> float:
+    """b += step, leaving b[0] the nearest float64. Returns the largest relative change."""
+    change = 0.0
     for j in range(len(step)):
         high, low = _add_product(b[0, j], b[1, j], 1.0, step[j], 0.0)
         b[0, j], b[1, j] = _add_product(high, 0.0, 1.0, low, 0.0)
+        if step[j] != 0:
+            change = max(change, abs(step[j] / b[0, j]))
+    return change
 
 
 @strict_jit

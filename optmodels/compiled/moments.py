@@ -3,8 +3,10 @@
 With a row of the data as origin, an offset costs no digits and a constant column gives exact zeros.
 """
 
+import numpy as np
+
 from optmodels.arrays import Array
-from optmodels.compiled.jit import jit
+from optmodels.compiled.jit import jit, strict_jit
 
 
 @jit
@@ -32,3 +34,42 @@ def by_columns(
             second += weights[i] * d * d
             absolute += abs(weights[i] * d)
         sums[0, j], sums[1, j], sums[2, j] = first, second, absolute
+
+
+@strict_jit
+def finish(sums: Array, origin: Array, total: float, harmless: float, out: Array) -> float:
+    """Fill in the fields of `design.moments.Moments`. Returns the column size furthest from one."""
+    extreme = 1.0
+    for j in range(len(origin)):
+        offset = sums[0, j] / total
+        mean, squares = origin[j] + offset, max(sums[1, j] - sums[0, j] * offset, 0.0)
+        shift = mean if total * mean * mean > harmless * harmless * squares else 0.0
+        out[0, j], out[1, j], out[2, j] = (
+            mean,
+            np.sqrt(squares),
+            np.sqrt(squares + total * mean * mean),
+        )
+        out[3, j], out[4, j] = shift, (origin[j] - shift) + offset
+        size = sums[2, j] / total + abs(origin[j])
+        if size != size:
+            return size
+        if size != 0 and max(size, 1 / size) > max(extreme, 1 / extreme):
+            extreme = size
+    return extreme
+
+
+@strict_jit
+def centre(
+    Y: Array, weights: Array, heaviest: int, centred: bool, out: Array, stats: Array
+) -> None:
+    """Each row of Y less its weighted mean, if `centred`; `stats` gets the means and the norms."""
+    for k in range(len(Y)):
+        origin, offset, total, squares = Y[k, heaviest] * centred, 0.0, 0.0, 0.0
+        for i in range(len(weights) * centred):
+            offset += weights[i] * (Y[k, i] - origin)
+            total += weights[i]
+        offset = offset / total if centred else 0.0
+        for i in range(len(weights)):
+            out[k, i] = (Y[k, i] - origin) - offset
+            squares += weights[i] * out[k, i] * out[k, i]
+        stats[0, k], stats[1, k] = origin + offset, np.sqrt(squares)

@@ -10,13 +10,10 @@ from optmodels import threads, validation
 from optmodels.arrays import Array, Index, Matrix, dense, is_sparse, read_only
 from optmodels.design.moments import READ_COST, column_moments
 
-# A mean of up to this many standard deviations is removed after a product, at the cost of one
-# digit in a Gram matrix. A larger one is removed before it, tile by tile.
-HARMLESS_OFFSET = 4.0
 # Entries in a tile of rows: 2 MB stays in cache between the products that share it.
 TILE_ENTRIES = 2**18
 # Products of matrices reach full speed from about this many rows.
-TILE_ROWS = 512
+TILE_ROWS = 2048
 # Above this density, BLAS on filled-in tiles beats a sparse product of matrices.
 DENSE_ENOUGH = 0.08
 
@@ -43,23 +40,20 @@ class Design:
         self.weighted = weights is not None
         self.weights = read_only(np.ones(self.n) if weights is None else weights)
         self.total = float(self.n if weights is None else weights.sum())
-        origin, offset, squares = column_moments(name, X, self.weights, self.total)
-        self.means = origin + offset
-        self.spreads = np.sqrt(squares)
-        mean_squares = self.total * self.means**2
-        self.raw_norms = np.sqrt(squares + mean_squares)
+        self.heaviest = 0 if weights is None else int(weights.argmax())
+        moments = column_moments(name, X, self.weights, self.heaviest, self.total)
+        self.means, self.spreads, self.raw_norms = moments[:3]
         self.norms = self.spreads if centred else self.raw_norms
-        self.centre = self.means if centred else np.zeros(self.p)
         # centre = shift + rest: tiles hold X − shift, and products are corrected for the rest.
-        self._stored, self._shift, self._rest = X, None, self.centre
-        self.shift = np.zeros(self.p)
-        if centred and (far := mean_squares > HARMLESS_OFFSET**2 * squares).any():
-            self.shift = shift = far * self.means
-            self._rest = (origin - shift) + offset
+        self.centre = self.shift = self._rest = np.zeros(self.p)
+        if centred:
+            self.centre, self.shift, self._rest = self.means, moments.shift, moments.rest
+        self._stored, self._shift = X, None
+        if np.count_nonzero(self.shift):
             if self.sparse:
-                self._stored = _subtract_from_columns(X, shift)
+                self._stored = _subtract_from_columns(X, self.shift)
             else:
-                self._shift = shift
+                self._shift = self.shift
 
     @property
     def constant_column(self) -> int | None:
@@ -74,8 +68,10 @@ class Design:
         """
         if self.sparse:
             parts = self._sparse_tiles
+        elif self.entries * (READ_COST + width) < threads.WORTH_A_THREAD:
+            return work(slice(None), self.shifted())
         else:
-            height = max(TILE_ENTRIES // self.p, min(8 * width, TILE_ROWS), 8)
+            height = max(TILE_ENTRIES // self.p, min(4 * width, TILE_ROWS), 8)
             parts = [(rows, None) for rows in threads.slices(self.n, height)]
 
         def play(hand: Iterator[tuple[slice, Matrix]]) -> Any:
@@ -102,7 +98,7 @@ class Design:
 
     def tdot(self, v: Array) -> Array:
         """X̃ᵀv, without the weights."""
-        product = self.reduce(lambda rows, tile: v[rows].T @ tile, v.size // self.n)
+        product = self.reduce(lambda rows, tile: _thin(v[rows].T, tile), v.size // self.n)
         return (product - np.multiply.outer(v.sum(axis=0), self._rest)).T
 
     def gradients(self, B: Array, Y: Array, residuals: Array | None = None) -> tuple[Array, Array]:
@@ -118,7 +114,7 @@ class Design:
             if residuals is not None:
                 residuals[:, rows] = r
             weighted = r * self.weights[rows] if self.weighted else r
-            return weighted @ tile, np.vecdot(weighted, r), weighted.sum(axis=1)
+            return _thin(weighted, tile), np.vecdot(weighted, r), weighted.sum(axis=1)
 
         products, squares, sums = self.reduce(work, len(B))
         products -= sums[:, None] * self._rest
@@ -134,7 +130,7 @@ class Design:
             left *= s
 
         def work(rows: slice, tile: Matrix) -> tuple[Array, ...]:
-            products = left[:, rows] @ tile
+            products = _thin(left[:, rows], tile)
             return _square(tile if root is None else scale_rows(tile, root[rows])), products
 
         G, products = self.reduce(work, self.p)
@@ -153,7 +149,7 @@ class Design:
         return dense(products) - self.total * np.outer(self._rest, other._rest)
 
     def outer(self) -> Array:
-        """S^½X̃X̃ᵀS^½, the Gram matrix of the rows."""
+        """X̃X̃ᵀ, the Gram matrix of the rows."""
         validation.require_room(self.n, self.n, "The Gram matrix of the rows", "Use fewer rows.")
         X = self.shifted()
         with threads.threaded_blas(self.n * self.entries):
@@ -161,7 +157,7 @@ class Design:
         if self.centred:
             half = X @ self._rest - 0.5 * self._rest @ self._rest
             K -= half[:, None] + half
-        return K * np.sqrt(np.outer(self.weights, self.weights)) if self.weighted else K
+        return K
 
     def rows(self, index: Index) -> Array:
         """Some rows of X̃, as a new dense array."""
@@ -204,6 +200,11 @@ class Design:
 
 def scale_rows(X: Matrix, factors: Array) -> Matrix:
     return X.multiply(factors[:, None]).tocsr() if is_sparse(X) else X * factors[:, None]
+
+
+def _thin(V: Array, tile: Matrix) -> Array:
+    """V·tile. `@` keeps the GIL when its result is small, and `dot` copies a strided tile."""
+    return np.dot(V, tile) if not is_sparse(tile) and tile.flags.c_contiguous else V @ tile
 
 
 def _square(tile: Matrix) -> Array:

@@ -13,31 +13,39 @@ PIECE = 2**19
 READ_COST = 10
 
 
+# A mean of up to this many standard deviations is removed after a product, at the cost of one
+# digit in a Gram matrix. A larger one is removed before it.
+HARMLESS_OFFSET = 4.0
+
+
 class Moments(NamedTuple):
-    """The column means are origin + offset; `squares` is Σ s(x − mean)²."""
+    """Each column's weighted mean, and its weighted norms about that mean and about zero.
 
-    origin: Array
-    offset: Array
-    squares: Array
+    The mean is shift + rest, where `shift` is zero unless the column has a large offset.
+    """
+
+    means: Array
+    spreads: Array
+    raw_norms: Array
+    shift: Array
+    rest: Array
 
 
-def column_moments(name: str, X: Matrix, weights: Array, total: float) -> Moments:
+def column_moments(name: str, X: Matrix, weights: Array, heaviest: int, total: float) -> Moments:
     """Raises InputError if X is not finite, or too large or small to square."""
-    heaviest = weights.argmax()
     if is_sparse(X):
         validation.require_finite(name, X)
         origin = dense(X[[heaviest]])[0]
-        first, second, absolute = _sparse_sums(X, weights, origin)
+        sums = _sparse_sums(X, weights, origin)
     else:
         origin = X[heaviest].copy()
-        first, second, absolute = _dense_sums(X, weights, origin)
-    size = absolute / total + np.abs(origin)
-    largest, smallest = size.max(), size.min()
-    if not largest < np.inf:
+        sums = _dense_sums(X, weights, origin)
+    out = np.empty((5, len(origin)))
+    extreme = compiled.moments.finish(sums, origin, total, HARMLESS_OFFSET, out)
+    if not extreme < np.inf:
         validation.require_finite(name, X)
-    validation.require_moderate(name, largest, smallest or size[size > 0].min(initial=1.0))
-    offset = first / total
-    return Moments(origin, offset, np.maximum(second - first * offset, 0.0))
+    validation.require_moderate(name, extreme)
+    return Moments(*out)
 
 
 def _dense_sums(X: Array, weights: Array, origin: Array) -> Array:

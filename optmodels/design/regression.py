@@ -42,15 +42,8 @@ class Regression:
     def __init__(self, design: Design, y: Array) -> None:
         self.design = design
         self.raw = Y = read_only(np.ascontiguousarray(y.reshape(design.n, -1).T))
-        self.y_centre = np.zeros(len(Y))
-        if design.centred:
-            origin = Y[:, design.weights.argmax()]
-            Y = Y - origin[:, None]
-            offset = Y @ design.weights / design.total
-            Y -= offset[:, None]
-            self.y_centre = origin + offset
-        self.Y = Y
-        self.y_norms = np.sqrt((Y * Y) @ design.weights)
+        self.Y, (self.y_centre, self.y_norms) = np.empty(Y.shape), (stats := np.empty((2, len(Y))))
+        compiled.moments.centre(Y, design.weights, design.heaviest, design.centred, self.Y, stats)
         self._factors: dict[float, Factor | None] = {}
 
     def afresh(self) -> "Regression":
@@ -111,7 +104,7 @@ class Regression:
         design, A = self.design, self.triangle[0]
         if design.n < design.p:
             keep = design.weights > 0
-            keep[design.weights.argmax()] = not design.centred  # centred rows sum to zero
+            keep[design.heaviest] = not design.centred  # centred rows sum to zero
             if keep.any() and (basis := independent_rows(A[keep], self.column_noise)) is not None:
                 return basis
         return row_space(A, self.column_noise)
@@ -182,13 +175,13 @@ class Regression:
             add, data = loops.dense_gradient, (X, False) if X.flags.c_contiguous else (X.T, True)
 
         def work(hand: Iterator[slice]) -> Array:
-            sums = np.zeros_like(b)
+            sums = np.zeros(b.shape)
             for rows in hand:
                 add(*data, self.raw[response], design.weights, b, rows.start, rows.stop, sums)
             return sums
 
-        parts = threads.slices(design.n, 4 * TILE_ENTRIES * design.n // (design.entries + 1) + 1)
-        sums, *others = threads.share(work, parts, 40 * design.entries)
+        height = 4 * TILE_ENTRIES * design.n // (design.entries + 1) + 1
+        sums, *others = threads.share(work, threads.slices(design.n, height), 40 * design.entries)
         for high, low in others:
             loops.advance(sums, high)
             loops.advance(sums, low)

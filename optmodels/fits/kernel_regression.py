@@ -49,7 +49,7 @@ class AutoRegressionFit(Fit):
     recent: Array
 
     def predict(self, X: Any) -> Array:
-        """One-step predictions of series[order:] for a series, or of each row of a matrix of lags."""
+        """One-step predictions: of series[order:] for a series, or from each row of lags."""
         if validation.as_array("X", X).ndim == 1:
             X = lags(read_series(X, self.order), self.order)
         return super().predict(X)

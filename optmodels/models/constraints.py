@@ -12,7 +12,7 @@ from optmodels.errors import InputError
 
 @dataclass(frozen=True)
 class Constraints:
-    """rows·b = limits in the first `equalities` rows and ≤ in the rest, with bounds and a budget."""
+    """rows·b = limits in the first `equalities` rows and ≤ in the rest; bounds; a budget."""
 
     rows: Array
     limits: Array

@@ -96,7 +96,7 @@ class KernelMachine(KernelModel):
         return EPS**0.5 * self.loss.size
 
     def judge(self, solution: Solution, tol: float) -> Fit:
-        """A solution's `dual` is a guess θ at the loss's gradient; the optimum has K(θ + 2·lam·v) = 0."""
+        """A solution's `dual` is a guess θ at the loss's gradient: K(θ + 2·lam·v) should be 0."""
         v, lam, loss = solution.coef, self.lam or 0.0, self.loss
         if solution.intercept is None and self.intercept:
             raise InputError("intercept must be given, since the loss is the user's own.")

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, or_one
+from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
 from optmodels.fits.base import Fit
@@ -104,25 +104,26 @@ class SquaredLoss(Model):
         The gap is what a Newton step would gain. Where lam is large enough, ‖gradient‖²/lam
         bounds it with no need for a factorisation. NaN means that there is no bound.
         """
-        slopes = at.gradients - lams[:, None] * B
-        curvature = np.sqrt(self.design.norms**2 + lams[:, None])
-        objective = at.squares + lams * np.vecdot(B, B)
-        noise = at.noise + ROUNDING * np.sqrt(objective)
-        stationarity = excess((np.abs(slopes) / or_one(curvature)).max(axis=1), noise)
-        gaps = excess(np.sqrt(objective), noise) ** 2  # zero is always a bound
-        for i, lam in enumerate(lams.tolist()):
+        gaps, stationarity = np.empty((2, len(B)))
+        for i, (b, lam) in enumerate(zip(B, lams.tolist(), strict=True)):
+            slope, objective, curvature = at.gradients[i], float(at.squares[i]), self.design.norms
             if lam:
-                gaps[i] = min(gaps[i], float(slopes[i] @ slopes[i]) / lam)
-            if gaps[i] <= NEGLIGIBLE * objective[i]:
-                continue
-            if (factor := self.regression.factor(lam)) is not None:
-                step = factor.whiten(slopes[i])
-                gaps[i] = max((step @ step) ** 0.5 - noise[i], 0.0) ** 2
-                if factor.basis is not None:
-                    idle = B[i] - factor.basis @ (B[i] @ factor.basis)
-                    gaps[i] += lam * idle @ idle
-            elif not lam and gaps[i] > EPS**1.5 * at.y_norms.max() ** 2:
-                gaps[i] = np.nan
+                slope, objective = slope - lam * b, objective + lam * float(b @ b)
+                curvature = np.sqrt(curvature**2 + lam)
+            noise = float(at.noise[i]) + ROUNDING * objective**0.5
+            stationarity[i] = max((np.abs(slope) / (curvature + TINY**0.5)).max() - noise, 0.0)
+            gap = max(objective**0.5 - noise, 0.0) ** 2  # zero is always a bound
+            if lam:
+                gap = min(gap, float(slope @ slope) / lam)
+            if gap > NEGLIGIBLE * objective:
+                if (factor := self.regression.factor(lam)) is not None:
+                    step = factor.whiten(slope)
+                    gap = max(float(step @ step) ** 0.5 - noise, 0.0) ** 2
+                    if lam and factor.basis is not None:
+                        gap += lam * np.sum((b - factor.basis @ (b @ factor.basis)) ** 2)
+                elif not lam and gap > EPS**1.5 * at.y_norms.max() ** 2:
+                    gap = np.nan
+            gaps[i] = gap
         return gaps, stationarity
 
 

@@ -17,7 +17,7 @@ from optmodels.selection.folds import Partition, Split, splits
 from optmodels.selection.path import describe, follow, read_grid
 from optmodels.solvers.batch import of_fits
 from optmodels.tables import cell, table
-from optmodels.verbs import solve, tolerance
+from optmodels.verbs import optimum, tolerance
 
 # Whether a larger value makes a simpler model (+1) or a smaller one does (−1).
 SIMPLER = {"lam": 1, "ridge": 1, "budget": -1, "l1_budget": -1, "C": -1, "order": -1}
@@ -25,6 +25,8 @@ SIMPLER = {"lam": 1, "ridge": 1, "budget": -1, "l1_budget": -1, "C": -1, "order"
 TIE = 1e-12
 # Folds are worth a thread each once a fit's work, per entry of X, outweighs Python's own.
 WORK_PER_ENTRY = 200
+# Rows whose leave-one-out errors are held at a time.
+TILE = 512
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -128,7 +130,7 @@ def cross_validate(
         raise InputError(f"measure={measure!r} is undefined on these folds; use fewer of them.")
     settings = [dict(zip(grid, setting, strict=True)) for setting in product(*grid.values())]
     best, simple = _choices(settings, -mean if measure in HIGHER_IS_BETTER else mean, se)
-    fits = {i: solve(model.replace(**settings[i]), tol=tol) for i in {best, simple}}
+    fits = {i: optimum(model.replace(**settings[i]), tol) for i in {best, simple}}
     values = next(iter(grid.values())) if len(grid) == 1 else settings
     return CrossValidation(
         tuple(grid), values, measure, mean, se, best, simple, fits[best], fits[simple]
@@ -153,8 +155,8 @@ class Scorer:
             return _mean_and_se(
                 self.measure.rows(model.y[test], self.scores(train, test)), model.weights[test]
             )
-        if (losses := self._leave_one_out(pairs)) is not None:
-            return _mean_and_se(losses, model.weights[model.weights > 0][-len(pairs) :])
+        if isinstance(pairs, Partition) and (found := self._leave_one_out(pairs)) is not None:
+            return found
         errors, weights = [np.empty(0)] * len(pairs), np.empty(len(pairs))
 
         def work(k: int) -> None:
@@ -176,39 +178,44 @@ class Scorer:
     def scores(self, train: Array, test: Array) -> Array:
         part = self.model.restrict(train)
         if self.name is None:
-            batch = of_fits([solve(part.core, tol=self.tol)])
+            batch = of_fits([optimum(part.core, self.tol)])
         else:
             batch = follow(part.core, self.name, self.values, self.tol)
         return batch.scores(self.model.held_out(test, train))
 
-    def _leave_one_out(self, pairs: Sequence[Split]) -> Array | None:
-        """Each row's loss without a refit, where the model has a formula for that."""
-        model, formula = self.model, routes(self.model).leave_one_out
-        if formula is None or not isinstance(pairs, Partition) or self.name not in (None, "lam"):
+    def _leave_one_out(self, pairs: Partition) -> tuple[Array, Array] | None:
+        """The same without a refit, where the model has a formula for that."""
+        model, rows, formula = self.model, pairs.rows, routes(self.model).leave_one_out
+        if formula is None or self.name not in (None, "lam") or model.core.learns_from_rows:
             return None
-        rows, first = pairs.rows, model.first_row
-        if not np.array_equal(pairs.ids, np.arange(len(rows))) or model.core.learns_from_rows:
+        if not np.array_equal(pairs.ids, np.arange(len(rows))):
             return None
         whole = len(rows) == np.count_nonzero(model.core.weights)
         core = model.core if whole else model.restrict(rows).core
-        errors = formula(core, np.zeros(1) if self.name is None else self.values)
-        if errors is None:
+        places = rows - model.first_row if whole else pairs.ids
+        lams = np.array([getattr(core, "lam", 0.0)]) if self.name is None else self.values
+        if (left_out := formula(core, lams)) is None:
             return None
-        if errors.shape[1] > len(rows):
-            errors = errors[:, rows - first]
-        for k in np.flatnonzero(np.isnan(errors.sum(axis=0))):
-            train, test = pairs[k]
-            errors[:, k] = (model.y[test] - self.scores(train, test))[:, 0]
-        return self.measure.rows(errors, 0.0)
+        shares = model.weights[rows] / model.weights[rows].sum()
+
+        def moments(part: slice) -> Array:
+            errors = left_out(places[part])
+            for k in np.flatnonzero(np.isnan(errors.sum(axis=0))):
+                train, test = pairs[part.start + k]
+                errors[:, k] = (model.y[test] - self.scores(train, test))[:, 0]
+            losses = self.measure.rows(errors, 0.0)
+            return np.array([losses @ shares[part], np.square(losses, out=losses) @ shares[part]])
+
+        parts, work = threads.slices(len(rows), TILE), WORK_PER_ENTRY * len(rows) * len(lams)
+        mean, square = np.sum(threads.share(lambda hand: sum(map(moments, hand)), parts, work), 0)
+        return mean, np.sqrt(np.maximum(square - mean**2, 0.0) / (len(rows) - 1))
 
 
 def _mean_and_se(errors: Array, weights: Array) -> tuple[Array, Array]:
     """Across the columns of `errors`, as cv.glmnet does; one fold has no standard error."""
     shares = weights / weights.sum()
     mean = errors @ shares
-    spread = np.array(
-        [np.square(row - centre) @ shares for row, centre in zip(errors, mean, strict=True)]
-    )
+    spread = np.square(errors - mean[:, None]) @ shares
     return mean, np.sqrt(spread / (len(shares) - 1 or np.nan))
 
 
@@ -216,7 +223,7 @@ def _choices(settings: list[dict[str, Any]], errors: Array, se: Array) -> tuple[
     """The positions of the best setting, and of the simplest within one standard error of it."""
     ranked = [name for name in settings[0] if name in SIMPLER]
 
-    def simplicity(i: int) -> tuple[float, ...]:
+    def simplicity(i: Any) -> tuple[float, ...]:
         values = (np.inf if settings[i][name] is None else settings[i][name] for name in ranked)
         return (
             *(SIMPLER[name] * value for name, value in zip(ranked, values, strict=True)),

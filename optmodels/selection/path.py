@@ -13,7 +13,7 @@ from optmodels.models.base import Model
 from optmodels.routes import routes
 from optmodels.solvers.batch import Batch, of_fits
 from optmodels.tables import cell, table
-from optmodels.verbs import solve, tolerance
+from optmodels.verbs import optimum, tolerance
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,7 +42,7 @@ class Path:
 
     def at(self, value: Any) -> Any:
         """The optimum at any value, on the grid or not: it is solved for, not interpolated."""
-        return solve(self.model.replace(**{self.parameter: value}), tol=self.tol)
+        return optimum(self.model.replace(**{self.parameter: value}), self.tol)
 
     def predict(self, X: Any, **options: Any) -> Array:
         """Each fit's predictions, one row per value."""
@@ -127,7 +127,7 @@ def follow(model: Model, name: str, values: Any, tol: float) -> Batch:
     fits = [
         batch.fit(i)
         if batch is not None and batch.errors[i] <= tol
-        else solve(model.replace(**{name: value}), tol=tol)
+        else optimum(model.replace(**{name: value}), tol)
         for i, value in enumerate(values)
     ]
     return of_fits(fits, None if batch is None else batch.df)

@@ -29,6 +29,7 @@ ACCURACY = 1e-13
 BENIGN = 8.0
 MOST_REFINEMENTS = 30
 
+
 Method = Callable[[Regression, float], Iterator[Solution]]
 
 
@@ -76,6 +77,7 @@ def dual_form(data: Regression, lam: float) -> Iterator[Solution]:
     if design.sparse and design.n > SPARSE_COLUMNS:
         return
     K, root = design.outer(), np.sqrt(design.weights)
+    K *= np.outer(root, root)
     if design.centred:  # K is singular along `root`, where the centred y has no component
         K += np.outer(root, root) * (K.trace() / design.n / design.total)
     if (R := cholesky(K, lam)) is None or amplification(R) > REFINED_GRAM_CONDITION:
@@ -105,22 +107,19 @@ def refined(data: Regression, factor: Factor, lam: float) -> Solution:
 
 def _refine(data: Regression, factor: Factor, lam: float, response: int, pair: Array) -> None:
     """Newton steps on (b, b₀), held as high and low parts, until they no longer matter."""
-    design, step, last = data.design, np.zeros(pair.shape[1]), np.inf
+    design, last = data.design, np.inf
     # Each step shrinks the error by about this factor.
     rate = min(100 * EPS * factor.amplification**2, 1.0)
-    scale = np.append(design.norms, design.total**0.5)
     for _ in range(MOST_REFINEMENTS):
         gradient = data.precise_gradient(response, pair)
-        z = factor.whiten(gradient[:-1] - design.centre * gradient[-1] - lam * pair[0, :-1])
-        if not (size := float(z @ z)) < last:
+        slope = gradient[:-1] - design.centre * gradient[-1]
+        z = factor.whiten(slope - lam * pair[0, :-1] if lam else slope)
+        if not EPS**4 * data.y_norms[response] ** 2 < (size := float(z @ z)) < last:
             return
-        step[:-1], last = factor.coefficients(z), size
-        if design.centred:
-            step[-1] = gradient[-1] / design.total - design.centre @ step[:-1]
-        compiled.compensated.advance(pair, step)
-        sizes = np.abs(pair[0]) * scale
-        smallest = sizes[: design.p + design.centred].min()
-        if rate * np.abs(step * scale).max() <= 0.01 * ACCURACY * max(smallest, EPS * sizes.max()):
+        step, last = gradient, size
+        step[:-1] = factor.coefficients(z)
+        step[-1] = design.centred * (gradient[-1] / design.total - design.centre @ step[:-1])
+        if rate * compiled.compensated.advance(pair, step) <= ACCURACY / 100:
             return
 
 
@@ -160,7 +159,10 @@ def ridge_penalties(data: Regression, budgets: Array) -> Array:
     known = spectrum(data)
 
     def overshoot(lam: float, budget: float) -> float:
-        b = next(automatic(data, lam)).coef if known is None else known.components(np.array([lam]))
+        if known is None:
+            b = next(automatic(data, lam)).coef
+        else:  # in the basis of the singular vectors
+            b = known.components(np.array([lam])) * np.sqrt(known.values)
         return float(np.linalg.norm(np.ravel(b)) / np.sqrt(budget) - 1)
 
     pull = np.linalg.norm(data.design.tdot(data.design.weights * data.Y[0]))
