@@ -11,6 +11,7 @@ from optmodels.errors import (
 )
 from optmodels.models.autoregression import AutoRegression
 from optmodels.models.constrained import ConstrainedLeastSquares
+from optmodels.models.glmnet import GLMNet
 from optmodels.models.kernel_machine import KernelMachine
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.models.least_squares import LeastSquares
@@ -28,6 +29,7 @@ __all__ = [
     "AutoRegression",
     "ConstrainedLeastSquares",
     "ConvergenceError",
+    "GLMNet",
     "HardMarginSVM",
     "InfeasibleError",
     "InputError",

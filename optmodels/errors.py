@@ -11,16 +11,18 @@ class InputError(OptModelsError, ValueError):
     """An argument is invalid or ambiguous, or the job is past a size limit."""
 
 
-class InfeasibleError(OptModelsError):
-    """No point meets the constraints; `witness` holds the proof."""
-
+class _Refuted(OptModelsError):
     def __init__(self, message: str, witness: Any = None) -> None:
         super().__init__(message)
         self.witness = witness
 
 
-class UnboundedError(OptModelsError):
-    """The objective has no finite minimiser."""
+class InfeasibleError(_Refuted):
+    """No point meets the constraints; `witness` holds the proof."""
+
+
+class UnboundedError(_Refuted):
+    """The objective has no finite minimiser; `witness` is a direction along which it falls."""
 
 
 class ConvergenceError(OptModelsError):

@@ -10,6 +10,7 @@ from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.models.base import Model
 from optmodels.models.constrained import ConstrainedLeastSquares
+from optmodels.models.glmnet import GLMNet
 from optmodels.models.kernel_machine import KernelMachine
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.models.least_squares import LeastSquares
@@ -17,7 +18,7 @@ from optmodels.models.minimum_norm import MinimumNorm
 from optmodels.models.penalised import Lasso, Ridge
 from optmodels.models.svm import Classifier
 from optmodels.solution import Solution
-from optmodels.solvers import constrained, direct, kernel_ridge, lasso, ridge_path, svm
+from optmodels.solvers import constrained, direct, glm, kernel_ridge, lasso, ridge_path, svm
 from optmodels.solvers.batch import Batch
 
 Solver = Callable[[Any, float], Iterator[Solution]]
@@ -103,7 +104,9 @@ TABLE: dict[type[Model], Routes] = {
     Lasso: Routes(
         {"auto": lasso.lasso},
         {"split": "regression.split_lasso", "norm": "regression.norm_lasso"},
+        path=lasso.lasso_path,
     ),
+    GLMNet: Routes({"auto": glm.glm}, {"primal": "glm.glmnet"}, path=glm.glm_path),
     Classifier: Routes({"auto": svm.automatic}, _SVM_FORMS),
 }
 _KERNEL_SVM = Routes({"auto": svm.automatic}, dict(reversed(_SVM_FORMS.items())))

@@ -81,6 +81,13 @@ class Audit:
     residuals: dict[str, Array]
     note: str = ""
 
+    def scaled(self, factor: float) -> "Audit":
+        """The same for an objective times this factor."""
+        objective, shortfall, scale = factor * np.array(
+            [self.objective, self.shortfall, self.scale]
+        )
+        return Audit(objective, shortfall, scale, self.residuals, self.note)
+
     @property
     def errors(self) -> Array:
         """Each point's larger of gap and KKT residual."""

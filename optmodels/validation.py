@@ -168,6 +168,24 @@ def scalar(name: str, value: Any, *, least: float = 0.0, strict: bool = False) -
     return float(value)
 
 
+def share(name: str, value: Any, *, strict: bool = False) -> float:
+    """A number in [0, 1], or with `strict` in (0, 1)."""
+    number = scalar(name, value, strict=strict)
+    if number > 1 or (strict and number == 1):
+        raise InputError(f"{name} must be between 0 and 1, but is {value!r}.")
+    return number
+
+
+def offsets(value: Any, rows: int, classes: int) -> Array:
+    """An offset for each row and class, as one row per class."""
+    array = vector("offset", value, rows, several=True).reshape(rows, -1)
+    if array.shape[1] != classes:
+        raise InputError(
+            f"offset needs {classes} columns, one per class, but has {array.shape[1]}."
+        )
+    return np.ascontiguousarray(array.T)
+
+
 def integer(name: str, value: Any, *, least: int = 1) -> int:
     if not scalar(name, value, least=least).is_integer():
         raise InputError(f"{name} must be a whole number, not {value!r}.")
@@ -214,6 +232,21 @@ class Columns:
 
     shape: tuple[int, ...]
     names: tuple[Any, ...] | None = None
+
+    def positions(self, name: str, chosen: Any) -> Array:
+        """Some columns, given by position, by name or as a mask."""
+        given, (p,) = np.atleast_1d(as_array(name, chosen)), self.shape
+        if given.dtype == bool and given.shape == (p,):
+            return np.flatnonzero(given)
+        if given.dtype.kind in "iu" and given.ndim == 1 and ((given >= 0) & (given < p)).all():
+            return given
+        if (
+            given.ndim == 1
+            and given.dtype != bool
+            and all(item in (self.names or ()) for item in given.tolist())
+        ):
+            return np.array([(self.names or ()).index(item) for item in given.tolist()], dtype=int)
+        raise InputError(f"{name} must list columns of X, by name or from 0 to {p - 1}.")
 
     def match(self, X: Any, read: Callable[[str, Any], Matrix] = matrix) -> Matrix:
         """Validate rows to predict at; a frame's columns are matched by name."""

@@ -1,5 +1,7 @@
 """Seeded random problems of the kinds that break solvers."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
@@ -86,7 +88,39 @@ def _constrained(X, y, rng, common, linear):
     return om.ConstrainedLeastSquares(X, y, **chosen, **common, **linear)
 
 
+def _glm(family, X, y, rng, common, linear):
+    n, p = X.shape
+    z = (y - y.mean()) / (y.std() or 1)
+    classes = np.digitize(z + rng.normal(size=n), [-0.5, 0.5])
+    classes[:2] = 0, 1
+    if common["sample_weight"] is not None:
+        common["sample_weight"][classes == 2] += 1
+    response = {
+        "gaussian": y,
+        "binomial": two_classes(y),
+        "poisson": rng.poisson(np.exp(z + rng.uniform(-1, 6))) + (np.arange(n) == 0),
+        "multinomial": classes,
+        "cox": np.c_[
+            np.round(rng.exponential(np.exp(-z)), 1), (rng.random(n) < 0.7) | (np.arange(n) == 0)
+        ],
+        "mgaussian": np.c_[y, y[::-1] + y, rng.normal(size=n)],
+    }[family]
+    options = {
+        "l1_ratio": rng.choice([0, 0.3, 0.9]),
+        "standardize": False,
+        "penalty_factor": np.r_[rng.choice([0, 1, 3], p - 1, p=[0.1, 0.6, 0.3]), 1],
+        "lower": rng.choice([0, -0.1]),
+        "upper": 0.3,
+        "grouped": family == "multinomial",
+    }
+    chosen = {name: value for name, value in options.items() if rng.random() < 0.3}
+    model = om.GLMNet(X, response, family, n_lams=1, **chosen, **common, **linear)
+    return model.replace(lam=om.path(model).values[0] * 10 ** rng.uniform(-3.5, 0.1), n_lams=100)
+
+
+FAMILIES = ["gaussian", "binomial", "poisson", "multinomial", "cox", "mgaussian"]
 MODELS = {
+    **{family: partial(_glm, family) for family in FAMILIES},
     "constrained": _constrained,
     "minimum norm": lambda X, y, rng, w, i: om.MinimumNorm(X, X @ rng.normal(size=X.shape[1])),
     "kernel ridge": lambda X, y, rng, w, i: om.KernelRidge(

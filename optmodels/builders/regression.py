@@ -12,7 +12,7 @@ from optmodels.design.matrix import Design, scale_rows
 from optmodels.design.regression import Regression
 from optmodels.models.least_squares import LeastSquares
 from optmodels.models.penalised import Lasso, Ridge
-from optmodels.models.squared_loss import SquaredLoss
+from optmodels.models.squared_loss import SquaredLoss, residual
 from optmodels.solution import Solution
 
 # A twin's unit of residuals is this share of ‖y‖, so that its objective is seldom below one.
@@ -160,7 +160,7 @@ def _lasso(
         """Solvers leave specks where the optimum has zeros."""
         b = np.array(twin.coef.value)
         lam = max(float(twin.multipliers["budget"]), 0.0) if model.lam is None else model.lam
-        gradient = model.residual(b[None], None).gradients[0]
+        gradient = residual(model.regression, b[None], None).gradients[0]
         b[model.penalty.step(b, gradient, lam, model.design.norms) == 0] = 0.0
         if budget is not None:
             b *= min(1.0, budget / or_one(np.abs(b).sum()))

@@ -50,7 +50,7 @@ class State(NamedTuple):
 
 
 @jit
-def update_gradient(s: State) -> float:
+def _update_gradient(s: State) -> float:
     """gradient = c − Gb. Returns Σ norm·|b|, which sets its rounding error."""
     m, g, size = s.counts[SIZE], s.gradient, 0.0
     for j in range(m):
@@ -279,14 +279,14 @@ def follow(s: State, lams: Array, start: int, y_norm: float, refactor: bool, out
     m, work = s.counts[SIZE], 0.0
     queue, scores, step = np.empty(m, np.int64), np.empty(m), np.empty(len(s.z))
     args = blas.workspace()
-    size = update_gradient(s)
+    size = _update_gradient(s)
     for point in range(start, len(lams)):
         lam, swap, retries = lams[point], False, 0
         _aim(s, lam, refactor, queue, args)
         work += refactor * s.counts[FREE] ** 3 / 3
         while s.counts[ROUND] < 100 + 20 * len(s.R):  # past that, rounding has made it cycle
             steps = _descend(s, s.counts[ROUND] < BOLD_ROUNDS and not swap, step, args)
-            size, k = update_gradient(s), s.counts[FREE]
+            size, k = _update_gradient(s), s.counts[FREE]
             noise = ROUNDING * (y_norm + size)
             s.counts[ROUND] += 1
             if retries < MOST_RETRIES and not _settled(s, lam, noise):

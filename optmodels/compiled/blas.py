@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import get_cython_function_address
 
 from optmodels.arrays import Array
-from optmodels.compiled.jit import jit
+from optmodels.compiled.jit import inner
 
 
 def _routine(name: str, arguments: int) -> Any:
@@ -24,13 +24,13 @@ _LOWER, _PLAIN, _TRANSPOSED = ord("L"), ord("N"), ord("T")
 _ONE = tuple(np.ones(1).view(np.int32))
 
 
-@jit
+@inner
 def workspace() -> Array:
     """Room for the arguments, which the caller keeps alive."""
     return np.empty(8, np.int32)
 
 
-@jit
+@inner
 def forward(R: Array, size: int, x: Array, args: Array) -> None:
     """x[:size] ← T⁻ᵀx[:size], for the upper T = R[:size, :size]."""
     args[0], args[1], args[2], args[3], args[4] = _LOWER, _PLAIN, size, R.shape[1], 1
@@ -38,7 +38,7 @@ def forward(R: Array, size: int, x: Array, args: Array) -> None:
     _dtrsv(at, at + 4, at + 4, at + 8, R.ctypes.data, at + 12, x.ctypes.data, at + 16)
 
 
-@jit
+@inner
 def backward(R: Array, start: int, stop: int, x: Array, args: Array) -> None:
     """x[start:stop] ← T⁻¹x[start:stop], for the upper T = R[start:stop, start:stop]."""
     args[0], args[1], args[2] = _LOWER, _TRANSPOSED, _PLAIN
@@ -47,7 +47,7 @@ def backward(R: Array, start: int, stop: int, x: Array, args: Array) -> None:
     _dtrsv(at, at + 4, at + 8, at + 12, corner, at + 16, x.ctypes.data + 8 * start, at + 20)
 
 
-@jit
+@inner
 def forward_rows(R: Array, size: int, V: Array, count: int, args: Array) -> None:
     """V[i, :size] ← T⁻ᵀV[i, :size] for i < count, for the upper T = R[:size, :size]."""
     args[0], args[1], args[2], args[3] = _LOWER, _PLAIN, size, count

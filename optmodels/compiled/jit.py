@@ -15,15 +15,18 @@ from numba.extending import intrinsic
 # editing a callee cannot leave a stale caller.
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:10]
+_REORDER = {"reassoc", "contract", "nsz"}
 
 
-def _compile(function: Callable[..., Any], fastmath: Any) -> Any:
+def _compile(function: Callable[..., Any], fastmath: Any, hidden: bool = False) -> Any:
     function.__qualname__ += f"_{_DIGEST}"
     options = {
         "nogil": True,
         "error_model": "numpy",
         "fastmath": fastmath,
         "no_cfunc_wrapper": True,
+        # Unpacking arguments from Python is most of what compiling a small function costs.
+        "no_cpython_wrapper": hidden or function.__name__.startswith("_"),
     }
     try:
         return numba.njit(function, cache=True, **options)
@@ -33,7 +36,12 @@ def _compile(function: Callable[..., Any], fastmath: Any) -> Any:
 
 def jit(function: Callable[..., Any]) -> Any:
     """Compile with sums free to be reordered, so that they vectorise; inf and NaN stay exact."""
-    return _compile(function, {"reassoc", "contract", "nsz"})
+    return _compile(function, _REORDER)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """As `jit`, for a function that only compiled code may call, as a private one is too."""
+    return _compile(function, _REORDER, hidden=True)
 
 
 def strict_jit(function: Callable[..., Any]) -> Any:
@@ -56,14 +64,15 @@ def bits(context: Any, x: Any) -> Any:
 
 
 @intrinsic
-def exp_negative(context: Any, x: Any) -> Any:
-    """exp(min(x, 0)) to about one unit in the last place, without branches, so that it vectorises.
+def exp(context: Any, x: Any) -> Any:
+    """exp(x) to about one unit in the last place, without branches, so that it vectorises.
 
     With x = k·ln 2 + r, exp(r) is a Taylor polynomial and 2ᵏ is written into the exponent bits.
-    Results so small that their products would be subnormal, and so slow, become zero.
+    Results so small that their products would be subnormal, and so slow, become zero; results as
+    large stop growing.
     """
-    fraction, bias, degree, floor = (
-        (52, 1023, 13, -600.0) if x.bitwidth == 64 else (23, 127, 7, -60.0)
+    fraction, bias, degree, limit = (
+        (52, 1023, 13, 600.0) if x.bitwidth == 64 else (23, 127, 7, 60.0)
     )
     ln2_high = 0.693359375  # few bits, so that k·ln2_high is exact
     ln2_low = -2.1219444005469058e-4
@@ -71,16 +80,36 @@ def exp_negative(context: Any, x: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         (value,) = args
         number, integer = value.type, ir.IntType(x.bitwidth)
-        value = builder.select(builder.fcmp_ordered("<", value, number(0)), value, number(0))
+        value = builder.select(
+            builder.fcmp_ordered("<", value, number(limit)), value, number(limit)
+        )
         rounder = number(1.5 * 2.0**fraction + bias)
         shifted = builder.fma(value, number(math.log2(math.e)), rounder)
         k = builder.fsub(shifted, rounder)
         r = builder.fma(k, number(-ln2_low), builder.fma(k, number(-ln2_high), value))
-        series = number(1 / math.factorial(degree))
-        for power in reversed(range(degree)):
-            series = builder.fma(series, r, number(1 / math.factorial(power)))
+        series = _polynomial(builder, r, [1 / math.factorial(power) for power in range(degree + 1)])
         scale = builder.shl(builder.bitcast(shifted, integer), integer(fraction))
         result = builder.fmul(series, builder.bitcast(scale, number))
-        return builder.select(builder.fcmp_ordered(">", value, number(floor)), result, number(0))
+        return builder.select(builder.fcmp_ordered(">", value, number(-limit)), result, number(0))
 
     return x(x), generate
+
+
+@intrinsic
+def log1p(context: Any, x: Any) -> Any:
+    """log(1 + x) for a float64 in [0, 1], without branches: the series of 2·atanh(x / (2 + x))."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        z = builder.fdiv(args[0], builder.fadd(args[0], args[0].type(2)))
+        return builder.fmul(
+            z, _polynomial(builder, builder.fmul(z, z), [2 / k for k in range(1, 35, 2)])
+        )
+
+    return x(x), generate
+
+
+def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
+    value = x.type(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        value = builder.fma(value, x, x.type(coefficient))
+    return value

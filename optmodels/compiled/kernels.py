@@ -1,7 +1,7 @@
 """The elementwise step of the Gaussian kernel."""
 
 from optmodels.arrays import Array
-from optmodels.compiled.jit import exp_negative, strict_jit
+from optmodels.compiled.jit import exp, strict_jit
 
 
 @strict_jit
@@ -10,4 +10,4 @@ def exponentiate(tile: Array, by_row: Array, by_column: Array) -> None:
     for i in range(len(tile)):
         row, shift = tile[i], by_row[i]
         for j in range(len(row)):
-            row[j] = exp_negative(row[j] + (shift + by_column[j]))
+            row[j] = exp(row[j] + (shift + by_column[j]))

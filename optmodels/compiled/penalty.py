@@ -1,65 +1,61 @@
-"""Optimality conditions of h(b) = l1·|b| + ½·l2·b² on lower ≤ b ≤ upper, for many points."""
+"""Optimality conditions of h(b) = Σ l1·‖b_g‖ + ½·l2·‖b_g‖² on a box, for many points.
+
+A group g is one coefficient, or the `size` coefficients that one column has, a stride apart.
+"""
 
 import numpy as np
 
 from optmodels.arrays import Array
-from optmodels.compiled.jit import strict_jit
+from optmodels.compiled.jit import jit
 
 
-@strict_jit
-def maximiser(u: float, l1: float, l2: float, lower: float, upper: float) -> float:
-    """The b that maximises u·b − h(b); infinite where the conjugate h*(u) is."""
-    if abs(u) <= l1:
-        return 0.0
-    return min(max((u - np.copysign(l1, u)) / l2, lower), upper)
-
-
-@strict_jit
-def _denoised(
-    g: float, noise: float, b: float, l1: float, l2: float, lower: float, upper: float
-) -> float:
-    """The gradient g, moved towards the subdifferential ∂h(b) by at most its rounding error."""
-    least = -np.inf if b <= lower else (l1 if b > 0 else -l1) + l2 * b
-    most = np.inf if b >= upper else (-l1 if b < 0 else l1) + l2 * b
-    return min(max(min(max(g, least), most), g - noise), g + noise)
-
-
-@strict_jit
+@jit
 def examine(
-    B: Array, gradients: Array, noise: Array, lams: Array, norms: Array, terms: Array, out: Array
-) -> None:
+    B: Array, gradients: Array, noise: Array, lams: Array, norms: Array, terms: Array, size: int,
+    out: Array,
+) -> None:  # fmt: skip
     """Judge each row b of B, where g is minus the loss's gradient and the penalty is lam·h.
 
-    `terms` holds l1, l2, lower and upper. The rows of `out` receive lam·h(b); the largest move
-    of a coordinate step, in units of the column's norm; the factor t ≤ 1 that makes t·g dual
-    feasible; and the Fenchel gap h(b) + h*(t·g) − t·g·b.
+    `terms` holds l1, l2, lower and upper. The rows of `out` receive lam·h(b); the largest distance
+    of g from the subdifferential, over the column's norm; the factor t ≤ 1 that makes t·g dual
+    feasible; and the Fenchel gap h(b) + h*(t·g) − t·g·b. Both of those leave out g's `noise`.
     """
-    u = np.empty(B.shape[1])
+    groups = B.shape[1] // size
+    found = np.empty((5, groups))
     for point in range(len(B)):
+        b, g, lam = B[point], gradients[point], lams[point]
         value = residual = gap = 0.0
-        t = 1.0
-        for j in range(len(u)):
-            b, g, l1 = B[point, j], gradients[point, j], lams[point] * terms[0, j]
-            u[j] = g
-            if b == 0 and abs(g) <= l1:
+        t, count = 1.0, 0
+        for j in range(groups):
+            l1 = lam * terms[0, j]
+            if size == 1 and b[j] == 0 and abs(g[j]) <= l1:
                 continue
-            l2, lower, upper = lams[point] * terms[1, j], terms[2, j], terms[3, j]
-            u[j] = g = _denoised(g, noise[point] * norms[j], b, l1, l2, lower, upper)
-            value += l1 * abs(b) + 0.5 * l2 * b * b
-            curvature = norms[j] * norms[j]
-            if curvature > 0:
-                moved = maximiser(curvature * b + g, l1, curvature + l2, lower, upper)
-                residual = max(residual, abs(moved - b) * norms[j])
-            if np.isinf(maximiser(g, l1, l2, lower, upper)):
-                t = min(t, l1 / abs(g))
-        for j in range(len(u)):
-            b, g, l1 = B[point, j], t * u[j], lams[point] * terms[0, j]
-            if b == 0 and abs(g) <= l1:
-                continue
-            l2 = lams[point] * terms[1, j]
-            best = maximiser(g, l1, l2, terms[2, j], terms[3, j])
-            if np.isinf(best):  # t·g overshoots l1 only by its own rounding
-                best = 0.0
-            gap += (l1 * abs(b) - g * b) - (l1 * abs(best) - g * best)
-            gap += 0.5 * l2 * (b - best) * (b + best)
+            l2, length = lam * terms[1, j], 0.0
+            for i in range(j, len(b), groups):
+                length += b[i] * b[i]
+            length = np.sqrt(length)
+            slope = l1 / length + l2 if length > 0 else 0.0
+            pull = along = apart = 0.0
+            for i in range(j, len(b), groups):
+                extra = g[i] - slope * b[i]
+                # A limit that is met takes whatever pushes against it.
+                if (extra > 0 and b[i] >= terms[3, i]) or (extra < 0 and b[i] <= terms[2, i]):
+                    extra = 0.0
+                extra = np.copysign(max(abs(extra) - noise[point] * norms[i], 0.0), extra)
+                u = slope * b[i] + extra
+                pull, along, apart = pull + u * u, along + u * b[i], apart + extra * extra
+            pull = np.sqrt(pull)
+            if norms[j] > 0:  # a speck may be judged as the zero that it nearly is
+                as_zero = length * norms[j] + max(pull - l1, 0.0) / norms[j]
+                residual = max(residual, min(np.sqrt(apart) / norms[j], as_zero))
+            if l2 == 0 and pull > l1:
+                t = min(t, l1 / pull)
+            own = l1 * length + 0.5 * l2 * length * length
+            found[0, count], found[1, count], found[2, count] = own, along, pull
+            found[3, count], found[4, count] = l1, l2
+            value, count = value + own, count + 1
+        for k in range(count):
+            gap += found[0, k] - t * found[1, k]
+            if found[4, k] > 0:
+                gap += max(t * found[2, k] - found[3, k], 0.0) ** 2 / (2 * found[4, k])
         out[0, point], out[1, point], out[2, point], out[3, point] = value, residual, t, max(gap, 0)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from optmodels import threads, validation
-from optmodels.arrays import Array, Index, Matrix, dense, is_sparse, read_only
+from optmodels.arrays import EPS, Array, Index, Matrix, dense, is_sparse, read_only
 from optmodels.design.moments import READ_COST, column_moments
 
+# Entries up to which X is one tile.
+SMALL = 2**17
 # Entries in a tile of rows: 2 MB stays in cache between the products that share it.
 TILE_ENTRIES = 2**18
 # Products of matrices reach full speed from about this many rows.
@@ -61,23 +63,30 @@ class Design:
         constant = np.flatnonzero((self.spreads == 0) & (self.means != 0))
         return int(constant[0]) if len(constant) else None
 
-    def reduce(self, work: Callable[[slice, Matrix], Any], width: int = 1) -> Any:
+    def reduce(
+        self, work: Callable[[slice, Matrix], Any], width: int = 1, columns: Array | None = None
+    ) -> Any:
         """Sum work(rows, tile) over tiles of rows, in threads; `work` may return None.
 
-        `width` is the number of columns that `work` multiplies a tile by.
+        `width` is the number of columns that `work` multiplies a tile by. Tiles of dense X may be cut
+        to some `columns`.
         """
         if self.sparse:
             parts = self._sparse_tiles
-        elif self.entries * (READ_COST + width) < threads.WORTH_A_THREAD:
+        elif self.entries < SMALL:
             return work(slice(None), self.shifted())
         else:
-            height = max(TILE_ENTRIES // self.p, min(4 * width, TILE_ROWS), 8)
+            height = max(
+                TILE_ENTRIES // (self.p if columns is None else 4 * len(columns) + 1),
+                min(4 * width, TILE_ROWS, self.n // 2 + 1),
+                8,
+            )
             parts = [(rows, None) for rows in threads.slices(self.n, height)]
 
         def play(hand: Iterator[tuple[slice, Matrix]]) -> Any:
             total = None
             for rows, tile in hand:
-                total = _add(total, work(rows, self._tile(rows) if tile is None else tile))
+                total = _add(total, work(rows, self._tile(rows, columns) if tile is None else tile))
             return total
 
         total, *others = threads.share(play, parts, self.entries * (READ_COST + width))
@@ -87,25 +96,51 @@ class Design:
 
     def dot(self, b: Array) -> Array:
         """X̃b, for a vector or for columns of coefficients."""
-        out = np.empty((self.n, *b.shape[1:]))
-        constant = self._rest @ b
+        B = b.reshape(self.p, -1).T
+        out, (used, B), constant = (
+            np.empty((len(B), self.n)),
+            self._used(B),
+            (B @ self._rest)[:, None],
+        )
 
         def work(rows: slice, tile: Matrix) -> None:
-            np.subtract(tile @ b, constant, out=out[rows])
+            np.subtract(B @ tile.T, constant, out=out[:, rows])
 
-        self.reduce(work, b.size // self.p)
-        return out
+        self.reduce(work, len(B), used)
+        return out.T if b.ndim == 2 else out[0]
 
     def tdot(self, v: Array) -> Array:
         """X̃ᵀv, without the weights."""
-        product = self.reduce(lambda rows, tile: _thin(v[rows].T, tile), v.size // self.n)
-        return (product - np.multiply.outer(v.sum(axis=0), self._rest)).T
+        V = v.reshape(self.n, -1).T
+        if self._by_rows:
+            product = self.reduce(lambda rows, tile: _thin(V[:, rows], tile), len(V))
+        else:
+            product = np.empty((len(V), self.p))
+
+            def work(part: slice) -> None:
+                tile = (
+                    self.X[:, part] if self._shift is None else self.X[:, part] - self._shift[part]
+                )
+                product[:, part] = np.dot(V, tile) if tile.flags.forc else V @ tile
+
+            width = max(TILE_ENTRIES // self.n, 1024 if self.n < self.p else 16)
+            threads.each(work, threads.slices(self.p, width), self.entries * (READ_COST + len(V)))
+        if self.centred:
+            sums = V.sum(axis=1)
+            # Residuals sum to zero already, and a correction within rounding is none.
+            if (np.abs(sums) > EPS * np.abs(V).sum(axis=1)).any():
+                product -= sums[:, None] * self._rest
+        return product.T if v.ndim == 2 else product[0]
 
     def gradients(self, B: Array, Y: Array, residuals: Array | None = None) -> tuple[Array, Array]:
-        """X̃ᵀSr and rᵀSr for r = y − X̃b, in one pass; b and y are the rows of B and Y.
+        """X̃ᵀSr and rᵀSr for r = y − X̃b, in one pass if X is tall; b and y are rows of B and Y.
 
         Y has one row, or as many as B. The residuals are kept if an array is given for them.
         """
+        if not self._by_rows and (self.n < self.p or len(B) == 1):
+            r = np.subtract(Y, self.dot(B.T).T, out=residuals)
+            weighted = r * self.weights
+            return self.tdot(weighted.T).T, np.vecdot(weighted, r)
         constant = (B @ self._rest)[:, None]
 
         def work(rows: slice, tile: Matrix) -> tuple[Array, ...]:
@@ -120,6 +155,20 @@ class Design:
         products -= sums[:, None] * self._rest
         return products, squares
 
+    @property
+    def _by_rows(self) -> bool:
+        """Whether X̃ᵀv is best summed over tiles of rows, not split by columns."""
+        return (
+            self.sparse or self.entries < SMALL or (self.n >= self.p and self.X.flags.c_contiguous)
+        )
+
+    def _used(self, B: Array) -> tuple[Array | None, Array]:
+        """The columns that B uses and its entries for them, if they are few enough to gather."""
+        if self.sparse or self.entries < SMALL:
+            return None, B
+        used = np.flatnonzero(B.any(axis=0))
+        return (used, B[:, used]) if len(used) * (1 + 8 / len(B)) < 0.7 * self.p else (None, B)
+
     def gram(self, Y: Array, weights: Array | None = None) -> tuple[Array, Array]:
         """X̃ᵀSX̃ and YSX̃ for the rows of Y, in one pass; `weights` stands in for S."""
         validation.require_room(self.p, self.p, "The Gram matrix", "Use fewer columns.")
@@ -131,7 +180,7 @@ class Design:
 
         def work(rows: slice, tile: Matrix) -> tuple[Array, ...]:
             products = _thin(left[:, rows], tile)
-            return _square(tile if root is None else scale_rows(tile, root[rows])), products
+            return square(tile if root is None else scale_rows(tile, root[rows])), products
 
         G, products = self.reduce(work, self.p)
         if self.centred:
@@ -142,18 +191,12 @@ class Design:
             products -= sums[:, None] * self._rest
         return G, products[:-1]
 
-    def cross(self, other: "Design") -> Array:
-        """X̃ᵀSZ̃, where Z̃ is another design on the same rows and weights."""
-        Z = other.shifted()
-        products = self.shifted().T @ (scale_rows(Z, self.weights) if self.weighted else Z)
-        return dense(products) - self.total * np.outer(self._rest, other._rest)
-
     def outer(self) -> Array:
         """X̃X̃ᵀ, the Gram matrix of the rows."""
         validation.require_room(self.n, self.n, "The Gram matrix of the rows", "Use fewer rows.")
         X = self.shifted()
         with threads.threaded_blas(self.n * self.entries):
-            K = _square(X.T)
+            K = square(X.T)
         if self.centred:
             half = X @ self._rest - 0.5 * self._rest @ self._rest
             K -= half[:, None] + half
@@ -163,17 +206,25 @@ class Design:
         """Some rows of X̃, as a new dense array."""
         return dense(self._tile(index)) - self._rest
 
-    def columns(self, index: Index) -> Array:
-        """Some columns of X̃, as the rows of a new dense array."""
-        if self.sparse:
-            block = self._by_column[index].toarray()
-        elif isinstance(index, slice) or self.X.flags.f_contiguous:
-            block = self.X.T[index]
-        else:
-            block = self.X.take(index, axis=1).T
-        if self._shift is not None:
-            block = block - self._shift[index, None]
-        return block - self._rest[index, None]
+    def columns(self, index: Array, out: Array) -> None:
+        """Write some columns of dense X̃ into the rows of `out`."""
+
+        def work(rows: slice) -> None:
+            block = (
+                self.X[rows].T[index]
+                if self.X.flags.f_contiguous
+                else self.X[rows].take(index, 1).T
+            )
+            if self._shift is not None:
+                block -= self._shift[index, None]
+            np.subtract(block, self._rest[index, None], out=out[:, rows])
+
+        parts = threads.slices(self.n, max(2**15 // len(index), 64))
+        threads.each(work, parts, 10 * READ_COST * out.size)
+
+    def centre_from(self, origin: Array) -> Array:
+        """centre − origin, to full accuracy however large both are."""
+        return (self.shift - origin) + self._rest
 
     def shifted(self) -> Matrix:
         """X less any large column offsets: dense or sparse as X is."""
@@ -185,17 +236,16 @@ class Design:
         X = X if self.sparse else read_only(X)
         return Design(X, self.weights if self.weighted else None, self.centred)
 
-    def _tile(self, rows: Index) -> Matrix:
-        return self._stored[rows] if self._shift is None else self._stored[rows] - self._shift
+    def _tile(self, rows: Index, columns: Array | None = None) -> Matrix:
+        tile = self._stored[rows] if columns is None else self._stored[rows][:, columns]
+        if self._shift is None:
+            return tile
+        return tile - (self._shift if columns is None else self._shift[columns])
 
     @cached_property
     def _sparse_tiles(self) -> list[tuple[slice, Matrix]]:
         halves = threads.slices(self.n, self.n if self.entries < TILE_ENTRIES else -(-self.n // 2))
         return [(rows, self._stored[rows]) for rows in halves]
-
-    @cached_property
-    def _by_column(self) -> Matrix:
-        return self._stored.T.tocsr()
 
 
 def scale_rows(X: Matrix, factors: Array) -> Matrix:
@@ -207,12 +257,12 @@ def _thin(V: Array, tile: Matrix) -> Array:
     return np.dot(V, tile) if not is_sparse(tile) and tile.flags.c_contiguous else V @ tile
 
 
-def _square(tile: Matrix) -> Array:
+def square(tile: Matrix) -> Array:
     """tileᵀ·tile, dense."""
     n, p = tile.shape
     if not is_sparse(tile) or tile.nnz < DENSE_ENOUGH * n * p:
         return dense(tile.T @ tile)
-    return sum(_square(tile[rows].toarray()) for rows in threads.slices(n, TILE_ROWS))  # type: ignore[return-value]
+    return sum(square(tile[rows].toarray()) for rows in threads.slices(n, TILE_ROWS))  # type: ignore[return-value]
 
 
 def _add(total: Any, part: Any) -> Any:

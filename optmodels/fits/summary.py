@@ -6,7 +6,6 @@ import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import Array
-from optmodels.errors import InputError
 from optmodels.tables import cell, table
 
 
@@ -29,8 +28,7 @@ class Summary:
     level: float
 
     def __post_init__(self) -> None:
-        if validation.scalar("level", self.level, strict=True) >= 1:
-            raise InputError(f"level must be between 0 and 1, but is {self.level!r}.")
+        validation.share("level", self.level, strict=True)
 
     @property
     def aliased(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import Array, Index, Matrix
+from optmodels.arrays import Array, Index
 from optmodels.fits.base import Fit
 from optmodels.fits.kernel_regression import AutoRegressionFit, lags, read_series
 from optmodels.models.base import Model
@@ -101,8 +101,8 @@ class AutoRegression(Model):
         """The rows are times. Other values still serve as lags, but not as targets."""
         return self._with(inner=self.inner.restrict(np.arange(len(self.y))[rows] - self.order))
 
-    def held_out(self, rows: Array, training: Array) -> Matrix:
-        return self.X[rows - self.order]
+    def held_out_scores(self, scores: Any, rows: Array, training: Array) -> Array:
+        return scores(self.X[rows - self.order])
 
     def _rows(self, rows: Index) -> dict[str, Any]:
         return {"series": self.y, "sample_weight": self.sample_weight}

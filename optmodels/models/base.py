@@ -1,16 +1,16 @@
 """What every model shares."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from optmodels import validation
+from optmodels import measures, validation
 from optmodels.arrays import Array, Index, Matrix
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
-from optmodels.models import measures
 from optmodels.solution import Solution
 
 
@@ -34,10 +34,14 @@ class Model:
     tuned_by_default: ClassVar[bool] = True
     """Whether cross-validation with no grid means the default grid, or the model as it is."""
     thread_safe: bool = True
+    cuts_paths: bool = False
+    """Whether a path may end before its grid does."""
     learns_from_rows: bool = False
     """Whether the objective depends on the rows through more than the loss, as by scaling."""
     tunable: ClassVar[tuple[str, ...]] = ()
     """The numbers that can change without touching the data, the main one first."""
+    piecewise_linear: ClassVar[tuple[str, ...]] = ()
+    """Those in which the optimum is piecewise linear, so that a path can take "knots"."""
     _options: dict[str, Any]
     """The constructor's arguments besides the rows."""
 
@@ -119,8 +123,11 @@ class Model:
         """A fit of the core as a fit of this model."""
         return fit
 
-    def default_grid(self) -> dict[str, Array]:
-        """The main parameter and values for it, from the simplest model on; empty if none."""
+    def default_grid(self) -> dict[str, Any]:
+        """The main parameter and values for it, from the simplest model on; empty if none.
+
+        Values of None leave the choice to the path solver.
+        """
         return {}
 
     @property
@@ -138,9 +145,31 @@ class Model:
         """Rows before this one cannot be predicted."""
         return 0
 
-    def held_out(self, rows: Array, training: Array) -> Matrix:
-        """Some rows, as input to a fit on the rows `training`."""
-        return self.X[rows]
+    @property
+    def targets(self) -> Array:
+        """What the measures compare scores with, one entry or row for each row."""
+        return self.y
+
+    def held_out_scores(
+        self, scores: Callable[[Matrix], Array], rows: Array, training: Array
+    ) -> Array:
+        """Apply the `scores` of fits on the rows `training` to some other rows."""
+        return scores(self.X[rows])
+
+    @property
+    def sums_of_squares(self) -> Array | None:
+        """The response, if the rows matter only through their means and sums of squares with it."""
+        return None
+
+    def on_rows(self, X: Array, y: Array, weights: Array) -> Self:
+        """Such a model on other rows."""
+        rows: dict[str, Any] = {"X": X, "y": y, "sample_weight": weights}
+        return type(self)(**rows, **self._options)
+
+    @property
+    def open_parameter(self) -> bool:
+        """Whether the main parameter has been left to be chosen."""
+        return bool(self.tunable) and all(self._options[name] is None for name in self.tunable)
 
     def require_stated(self) -> None:
         """Refuse a model that leaves a parameter open, as one meant for a path may."""

@@ -9,7 +9,12 @@ from optmodels import validation
 from optmodels.arrays import ROUNDING, TINY, Array, denoised, excess, or_one
 from optmodels.fits.base import Fit
 from optmodels.models.constraints import Constraints
-from optmodels.models.squared_loss import NEGLIGIBLE, Residual, SquaredLoss
+from optmodels.models.squared_loss import (
+    NEGLIGIBLE,
+    Residual,
+    SquaredLoss,
+    residual,
+)
 from optmodels.solution import Solution
 
 NO_BOUND = "no dual bound along a direction that neither the data nor a bound limits"
@@ -112,7 +117,7 @@ class ConstrainedLeastSquares(SquaredLoss):
     def judge(self, solution: Solution, tol: float) -> Fit:
         b, limits, units = solution.coef, self.constraints, self.units
         given = None if solution.intercept is None else np.array([solution.intercept])
-        at = replace(self.residual(b[None], given), y_norms=np.array([self.unit]))
+        at = replace(residual(self.regression, b[None], given), y_norms=np.array([self.unit]))
         nu = np.where(limits.is_equality, solution.dual[:-1], np.maximum(solution.dual[:-1], 0.0))
         lam = max(solution.dual[-1], 0.0) if self.l1_budget is not None else 0.0
         objective = at.squares[0] + self.ridge * b @ b

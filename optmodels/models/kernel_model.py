@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from optmodels.arrays import EPS, ROUNDING, Array, Index, Matrix
+from optmodels.arrays import EPS, ROUNDING, Array, Index
 from optmodels.errors import InputError
 from optmodels.fits.base import Expansion
 from optmodels.kernels.base import SINGLE, as_kernel, semidefinite
@@ -78,8 +78,8 @@ class KernelModel(Model):
         roots = np.sqrt(values[keep]) if keep.any() else 1.0
         return U * roots, U / roots
 
-    def held_out(self, rows: Array, training: Array) -> Matrix:
-        return self.kernel.restrict(self.X, rows, training)
+    def held_out_scores(self, scores: Any, rows: Array, training: Array) -> Array:
+        return scores(self.kernel.restrict(self.X, rows, training))
 
     def product_noise(self, v: Array) -> Array:
         """The rounding error of each entry of Kv, since |Kᵢⱼ| ≤ √(KᵢᵢKⱼⱼ)."""

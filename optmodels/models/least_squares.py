@@ -6,7 +6,7 @@ import numpy as np
 
 from optmodels.arrays import Array
 from optmodels.fits.least_squares import LeastSquaresFit, Sample
-from optmodels.models.squared_loss import SquaredLoss
+from optmodels.models.squared_loss import SquaredLoss, residual, ridge_conditions
 from optmodels.solution import Audit, Solution
 
 NO_BOUND = "no dual bound without a factorisation; the normal equations hold to the stated residual"
@@ -42,8 +42,8 @@ class LeastSquares(SquaredLoss):
         B = np.reshape(solution.coef, (design.p, -1)).T
         residuals = np.empty((len(B), design.n))
         given = None if solution.intercept is None else np.reshape(solution.intercept, len(B))
-        at = self.residual(B, given, residuals)
-        gaps, stationarity = self.ridge_conditions(B, at, np.zeros(len(B)))
+        at = residual(self.regression, B, given, residuals)
+        gaps, stationarity = ridge_conditions(self.regression, B, at, np.zeros(len(B)))
         audit = at.audit(0.0, gaps, {"stationarity": stationarity}, NO_BOUND)
         several = self.y.ndim == 2
         return LeastSquaresFit(

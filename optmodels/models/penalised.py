@@ -7,9 +7,12 @@ import numpy as np
 from optmodels import validation
 from optmodels.arrays import ROUNDING, TINY, Array, denoised, or_one
 from optmodels.errors import InputError
+from optmodels.families import Gaussian
 from optmodels.fits.base import PenalisedFit
-from optmodels.models.penalty import Penalty, squared_loss_conditions
-from optmodels.models.squared_loss import Residual, SquaredLoss
+from optmodels.models.elastic_net import squared_loss_conditions
+from optmodels.models.penalised_loss import PenalisedLoss
+from optmodels.models.penalty import Penalty
+from optmodels.models.squared_loss import Residual, SquaredLoss, residual, ridge_conditions
 from optmodels.solution import Audit, Solution
 
 # A point that leaves this share of its budget unused is judged as if it had no budget.
@@ -46,7 +49,7 @@ class Penalised(SquaredLoss):
         """The penalty under which each row of B would be stationary along its own direction."""
         raise NotImplementedError
 
-    def _conditions(self, B: Array, at: Residual, lams: Array) -> tuple[Array, Array]:
+    def _conditions(self, B: Array, at: Residual, lams: Array, tol: float) -> tuple[Array, Array]:
         """The penalised problem's duality gap and stationarity residual, for each row of B."""
         raise NotImplementedError
 
@@ -63,18 +66,18 @@ class Penalised(SquaredLoss):
             raise InputError(f"{type(self).__name__} needs lam or budget.")
 
     def audit(
-        self, B: Array, intercepts: Any, lams: Array | None, budgets: Array | None = None
+        self, B: Array, intercepts: Any, lams: Array | None, budgets: Array | None, tol: float
     ) -> tuple[Audit, Array, Array]:
         """Certify the rows of B at once; also returns their intercepts and penalties.
 
         Under budgets, `lams` are the claimed multipliers, or None to infer them.
         """
-        at, sizes = self.residual(B, intercepts), self.size(B)
+        at, sizes = residual(self.regression, B, intercepts), self.size(B)
         if lams is None:
             assert budgets is not None
             lams = self._multipliers(B, at) * (sizes >= (1 - SLACK) * budgets)
         finite = np.isfinite(lams)  # only a ridge budget of zero has no finite multiplier
-        gaps, stationarity = self._conditions(B, at, np.where(finite, lams, 0.0))
+        gaps, stationarity = self._conditions(B, at, np.where(finite, lams, 0.0), tol)
         conditions = {"stationarity": stationarity * finite}
         if budgets is None:
             return at.audit(lams * sizes, gaps, conditions), at.intercepts, lams
@@ -87,13 +90,14 @@ class Penalised(SquaredLoss):
 
     def judge(self, solution: Solution, tol: float) -> PenalisedFit:
         B = np.reshape(solution.coef, (1, -1))
-        lam = solution.multipliers.get("budget", self.lam)
+        lam = solution.multipliers.get("budget") if self.lam is None else self.lam
         budgets = None if self.budget is None else np.array([self.budget])
         audit, intercepts, lams = self.audit(
             B,
             None if solution.intercept is None else np.array([solution.intercept]),
             None if lam is None else np.array([lam]),
             budgets,
+            tol,
         )
         return self.fit_at(audit, B, intercepts, lams, budgets, solution.solver, tol, 0)
 
@@ -152,8 +156,8 @@ class Ridge(Penalised):
         along = np.maximum(np.vecdot(at.gradients, B), 0.0) / or_one(sizes)
         return np.where((sizes == 0) & at.gradients.any(axis=1), np.inf, along)
 
-    def _conditions(self, B: Array, at: Residual, lams: Array) -> tuple[Array, Array]:
-        return self.ridge_conditions(B, at, lams)
+    def _conditions(self, B: Array, at: Residual, lams: Array, tol: float) -> tuple[Array, Array]:
+        return ridge_conditions(self.regression, B, at, lams)
 
 
 class Lasso(Penalised):
@@ -169,6 +173,8 @@ class Lasso(Penalised):
     (array([1.5, 0. ]), 3.0)
     """
 
+    piecewise_linear = ("lam", "budget")
+
     def default_grid(self) -> dict[str, Array]:
         design = self.design
         top = 2 * np.abs(design.tdot(design.weights * self.regression.Y[0])).max() or 1.0
@@ -179,6 +185,14 @@ class Lasso(Penalised):
         """‖b‖₁ as it stands beside ½·RSS."""
         return Penalty(self.design.p, l1=0.5)
 
+    @property
+    def problem(self) -> PenalisedLoss:
+        data, design = self.regression, self.design
+        family = Gaussian(data.Y[0], design.weights)
+        return PenalisedLoss(
+            design, family, self.penalty, np.zeros((1, design.n)), self.intercept, data
+        )
+
     def size(self, B: Array) -> Array:
         return np.abs(B).sum(axis=-1)
 
@@ -187,7 +201,5 @@ class Lasso(Penalised):
         along = np.maximum(np.vecdot(at.gradients, B), 0.0) / or_one(sizes)
         return 2 * np.where(sizes > 0, along, np.abs(at.gradients).max(axis=1))
 
-    def _conditions(self, B: Array, at: Residual, lams: Array) -> tuple[Array, Array]:
-        if not lams.any():
-            return self.ridge_conditions(B, at, lams)
-        return squared_loss_conditions(self.regression, self.penalty, B, at, lams)[1:]
+    def _conditions(self, B: Array, at: Residual, lams: Array, tol: float) -> tuple[Array, Array]:
+        return squared_loss_conditions(self.regression, self.penalty, B, at, lams, tol)[1:]

@@ -13,6 +13,9 @@ from optmodels.fits.base import Fit
 from optmodels.models.base import Model
 from optmodels.solution import Audit
 
+# A relative gap so small that a sharper, dearer bound is not worth computing.
+NEGLIGIBLE = 1e-13
+
 
 @dataclass
 class Residual:
@@ -84,48 +87,50 @@ class SquaredLoss(Model):
         top, bottom = (10 * squares.sum(), 1e-5 * squares.min()) if len(squares) else (1.0, 1e-6)
         return np.geomspace(top, bottom, 100)
 
-    def residual(self, B: Array, intercepts: Any, keep: Array | None = None) -> Residual:
-        """The loss at the rows of B; `intercepts` of None are the best ones."""
-        data, design = self.regression, self.design
-        gradients, squares = design.gradients(B, data.Y, keep)
-        best = data.intercepts(B)
-        if intercepts is None:
-            intercepts, level = best, np.zeros(len(B))
-            drift = level
-        else:
-            level = intercepts - best
-            rounding = ROUNDING * (np.abs(data.y_centre) + np.abs(B) @ np.abs(design.centre))
-            drift = excess(level, rounding) * design.total**0.5
-        return Residual(intercepts, gradients, squares, data.noise(B), level, drift, data.y_norms)
-
-    def ridge_conditions(self, B: Array, at: Residual, lams: Array) -> tuple[Array, Array]:
-        """The duality gap and the stationarity residual of RSS + lam‖b‖², for each row of B.
-
-        The gap is what a Newton step would gain. Where lam is large enough, ‖gradient‖²/lam
-        bounds it with no need for a factorisation. NaN means that there is no bound.
-        """
-        gaps, stationarity = np.empty((2, len(B)))
-        for i, (b, lam) in enumerate(zip(B, lams.tolist(), strict=True)):
-            slope, objective, curvature = at.gradients[i], float(at.squares[i]), self.design.norms
-            if lam:
-                slope, objective = slope - lam * b, objective + lam * float(b @ b)
-                curvature = np.sqrt(curvature**2 + lam)
-            noise = float(at.noise[i]) + ROUNDING * objective**0.5
-            stationarity[i] = max((np.abs(slope) / (curvature + TINY**0.5)).max() - noise, 0.0)
-            gap = max(objective**0.5 - noise, 0.0) ** 2  # zero is always a bound
-            if lam:
-                gap = min(gap, float(slope @ slope) / lam)
-            if gap > NEGLIGIBLE * objective:
-                if (factor := self.regression.factor(lam)) is not None:
-                    step = factor.whiten(slope)
-                    gap = max(float(step @ step) ** 0.5 - noise, 0.0) ** 2
-                    if lam and factor.basis is not None:
-                        gap += lam * np.sum((b - factor.basis @ (b @ factor.basis)) ** 2)
-                elif not lam and gap > EPS**1.5 * at.y_norms.max() ** 2:
-                    gap = np.nan
-            gaps[i] = gap
-        return gaps, stationarity
+    @property
+    def sums_of_squares(self) -> Array | None:
+        return self.y
 
 
-# A relative gap so small that a sharper, dearer bound is not worth computing.
-NEGLIGIBLE = 1e-13
+def residual(data: Regression, B: Array, intercepts: Any, keep: Array | None = None) -> Residual:
+    """The loss at the rows of B; `intercepts` of None are the best ones."""
+    design = data.design
+    gradients, squares = design.gradients(B, data.Y, keep)
+    best = data.intercepts(B)
+    if intercepts is None:
+        intercepts, level = best, np.zeros(len(B))
+        drift = level
+    else:
+        level = intercepts - best
+        rounding = ROUNDING * (np.abs(data.y_centre) + np.abs(B) @ np.abs(design.centre))
+        drift = excess(level, rounding) * design.total**0.5
+    return Residual(intercepts, gradients, squares, data.noise(B), level, drift, data.y_norms)
+
+
+def ridge_conditions(data: Regression, B: Array, at: Residual, lams: Array) -> tuple[Array, Array]:
+    """The duality gap and the stationarity residual of RSS + lam‖b‖², for each row of B.
+
+    The gap is what a Newton step would gain. Where lam is large enough, ‖gradient‖²/lam
+    bounds it with no need for a factorisation. NaN means that there is no bound.
+    """
+    gaps, stationarity = np.empty((2, len(B)))
+    for i, (b, lam) in enumerate(zip(B, lams.tolist(), strict=True)):
+        slope, objective, curvature = at.gradients[i], float(at.squares[i]), data.design.norms
+        if lam:
+            slope, objective = slope - lam * b, objective + lam * float(b @ b)
+            curvature = np.sqrt(curvature**2 + lam)
+        noise = float(at.noise[i]) + ROUNDING * objective**0.5
+        stationarity[i] = max((np.abs(slope) / (curvature + TINY**0.5)).max() - noise, 0.0)
+        gap = max(objective**0.5 - noise, 0.0) ** 2  # zero is always a bound
+        if lam:
+            gap = min(gap, float(slope @ slope) / lam)
+        if gap > NEGLIGIBLE * objective:
+            if (factor := data.factor(lam)) is not None:
+                step = factor.whiten(slope)
+                gap = max(float(step @ step) ** 0.5 - noise, 0.0) ** 2
+                if lam and factor.basis is not None:
+                    gap += lam * np.sum((b - factor.basis @ (b @ factor.basis)) ** 2)
+            elif not lam and gap > EPS**1.5 * at.y_norms.max() ** 2:
+                gap = np.nan
+        gaps[i] = gap
+    return gaps, stationarity

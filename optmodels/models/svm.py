@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import validation
+from optmodels import measures, validation
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, denoised, excess, or_one
 from optmodels.design.matrix import Design
 from optmodels.errors import InfeasibleError, InputError
 from optmodels.fits.svm import SVMFit
 from optmodels.kernels.matrix import KernelMatrix
-from optmodels.models import measures
 from optmodels.models.kernel_model import KernelModel
 from optmodels.solution import Certificate, Solution
 

@@ -70,6 +70,10 @@ class WeightedLeastSquares(LeastSquares):
     def weights(self) -> Array:
         return self.design.weights if self.W.ndim == 1 else np.ones(len(self.y))
 
+    @property
+    def sums_of_squares(self) -> None:
+        return None
+
     def judge(self, solution: Solution, tol: float) -> LeastSquaresFit:
         fit = super().judge(solution, tol)
         return fit if self.W.ndim == 1 else replace(fit, residuals=self.y - fit.scores(self.X))

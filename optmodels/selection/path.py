@@ -1,7 +1,7 @@
 """One model at many values of one parameter."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.models.base import Model
 from optmodels.routes import routes
-from optmodels.solvers.batch import Batch, of_fits
+from optmodels.solvers.batch import Batch, Event, of_fits
 from optmodels.tables import cell, table
 from optmodels.verbs import optimum, tolerance
 
@@ -40,6 +40,20 @@ class Path:
         """Ridge's effective degrees of freedom, or the LASSO's number of non-zeros."""
         return self.batch.df
 
+    @property
+    def deviance_explained(self) -> Array | None:
+        return self.batch.explained
+
+    @property
+    def events(self) -> list[Event] | None:
+        """On a LASSO's knots: (lam, column, "enters" or "leaves"), in order."""
+        return self.batch.events
+
+    @property
+    def note(self) -> str:
+        """Why the path ended early; empty if it did not."""
+        return self.batch.note
+
     def at(self, value: Any) -> Any:
         """The optimum at any value, on the grid or not: it is solved for, not interpolated."""
         return optimum(self.model.replace(**{self.parameter: value}), self.tol)
@@ -63,9 +77,13 @@ class Path:
         columns = {self.parameter: [describe(value) for value in self.values]}
         if self.df is not None:
             columns["df"] = [cell(df, ".4g") for df in self.df]
+        if self.deviance_explained is not None:
+            columns["deviance explained"] = [f"{share:.2%}" for share in self.deviance_explained]
         columns["objective"] = [cell(fit.objective, ".8g") for fit in self]
         body = table(list(columns), zip(*columns.values(), strict=True), left=())
-        return f"Path of {type(self.model).__name__}, {len(self)} certified fits\n{body}"
+        return f"Path of {type(self.model).__name__}, {len(self)} certified fits\n{body}" + (
+            self.note and f"\nIt ends early: {self.note}."
+        )
 
 
 def describe(value: Any) -> str:
@@ -96,13 +114,17 @@ def path(model: Model, *, tol: float | None = None, **grid: Any) -> Path:
             )
         ((name, values),) = grid.items()
         tol = tolerance(model, tol)
-        return Path(model, name, values, tol, follow(model, name, values, tol))
+        batch = follow(model, name, values, tol)
+        return Path(model, name, values if batch.values is None else batch.values, tol, batch)
 
 
 def read_grid(model: Model, grid: dict[str, Any]) -> dict[str, Any]:
     """Each grid as a validated array of numbers, or a list of anything else."""
     checked: dict[str, Any] = {}
     for name, given in grid.items():
+        if isinstance(given, str) and given == "knots" and name in model.piecewise_linear:
+            checked[name] = given
+            continue
         if isinstance(given, str) or not np.iterable(given) or not len(values := list(given)):
             raise InputError(f"{name} must be a non-empty sequence of values, not {given!r}.")
         numeric = all(isinstance(value, int | float | np.number) for value in values)
@@ -119,15 +141,19 @@ def read_grid(model: Model, grid: dict[str, Any]) -> dict[str, Any]:
 def follow(model: Model, name: str, values: Any, tol: float) -> Batch:
     """The model's own path method if it has one, with `solve` for whatever that leaves."""
     method = routes(model).path if name in model.core.tunable and name in model.tunable else None
-    batch = (
-        method(model.core, name, values, tol) if method and isinstance(values, np.ndarray) else None
-    )
-    if batch is not None and (batch.errors <= tol).all():
+    batch = None
+    if method and not isinstance(values, list):
+        batch = method(model.core, name, values, tol)
+    if batch is None:
+        return of_fits([optimum(model.replace(**{name: value}), tol) for value in values])
+    if (batch.errors <= tol).all():
         return batch
     fits = [
-        batch.fit(i)
-        if batch is not None and batch.errors[i] <= tol
-        else optimum(model.replace(**{name: value}), tol)
-        for i, value in enumerate(values)
+        batch.fit(i) if batch.errors[i] <= tol else optimum(model.replace(**{name: value}), tol)
+        for i, value in enumerate(values if batch.values is None else batch.values)
     ]
-    return of_fits(fits, None if batch is None else batch.df)
+    mended = of_fits(fits)
+    return replace(
+        batch,
+        **{key: getattr(mended, key) for key in ("fit", "coefs", "intercepts", "errors", "scores")},
+    )

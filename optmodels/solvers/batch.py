@@ -2,11 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from optmodels.arrays import Array, Matrix
+
+
+class Event(NamedTuple):
+    """At the penalty `lam`, a column "enters" or "leaves" the LASSO."""
+
+    lam: float
+    column: int
+    change: str
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,8 @@ class Batch:
         Every point's function on some rows, one point per row of the result.
     df
         Degrees of freedom, where the model has a notion of them.
+    values, note
+        The grid, if the solver chose it or cut it short, and why it is short.
     """
 
     fit: Callable[[int], Any]
@@ -29,6 +39,10 @@ class Batch:
     errors: Array
     scores: Callable[[Matrix], Array]
     df: Array | None = None
+    values: Array | None = None
+    explained: Array | None = None
+    events: list[Event] | None = None
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,10 +53,11 @@ class LinearScores:
     intercepts: Array
 
     def __call__(self, X: Matrix) -> Array:
-        B = self.coefs
-        if 2 * len(used := np.flatnonzero(B.any(axis=0))) < B.shape[1]:
+        count, p, *tail = self.coefs.shape
+        B = np.moveaxis(self.coefs, 1, -1).reshape(-1, p)
+        if 2 * len(used := np.flatnonzero(B.any(axis=0))) < p:
             B, X = B[:, used], X[:, used]
-        return B @ X.T + self.intercepts[:, None]
+        return np.moveaxis((B @ X.T).reshape(count, *tail, -1), -1, 1) + self.intercepts[:, None]
 
 
 @dataclass(frozen=True)

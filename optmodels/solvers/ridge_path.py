@@ -29,7 +29,7 @@ def penalised_batch(
     solver: str,
     tol: float,
 ) -> Batch:
-    audit, intercepts, lams = model.audit(B, None, lams, budgets)
+    audit, intercepts, lams = model.audit(B, None, lams, budgets, tol)
     fit = partial(model.fit_at, audit, B, intercepts, lams, budgets, solver, tol)
     return Batch(fit, B, intercepts, audit.errors, LinearScores(B, intercepts), df)
 

@@ -1,6 +1,7 @@
 """Measures of held-out error. Each takes y, one row of scores per fit, and the rows' weights."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,27 @@ class RowWise:
 
 mse = RowWise(lambda y, scores: np.square(y - scores))
 mae = RowWise(lambda y, scores: np.abs(y - scores))
+
+
+def composed(loss: Callable[[Array, Array], Array], of_y: Any, of_scores: Any) -> RowWise:
+    return RowWise(lambda y, scores: loss(of_y(y), of_scores(scores)))
+
+
+def on_means(mean: Callable[[Array], Array]) -> dict[str, RowWise]:
+    """The usual two, between y and the inverse link of the scores."""
+    return {
+        name: composed(base.loss, np.asarray, mean) for name, base in (("mse", mse), ("mae", mae))
+    }
+
+
+class Added:
+    """What the test rows add to a total over the training rows, per unit of their weight.
+
+    It suits a loss that is no sum over rows, as Cox's is not (Verweij and van Houwelingen).
+    """
+
+    def __init__(self, total: Measure) -> None:
+        self.total = total
 
 
 def auc(positive: Array, scores: Array, weights: Array) -> Array:

@@ -1,0 +1,106 @@
+"""The few operations in which dense and sparse columns differ.
+
+Dense columns are the rows of a 2-D array; sparse ones are a `Sparse`.
+"""
+
+from typing import Any, NamedTuple
+
+from numba import types
+from numba.extending import overload
+
+from optmodels.arrays import Array
+from optmodels.compiled.jit import inner
+
+
+class Sparse(NamedTuple):
+    """CSC arrays; unsigned indices spare each access the test for a negative one."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+
+
+def dot(A: Any, j: int, v: Array) -> Any:
+    """Column j times v."""
+
+
+def add(A: Any, j: int, amount: float, v: Array) -> None:
+    """v += amount·(column j)."""
+
+
+def add_weighted(A: Any, j: int, amount: float, w: Array, v: Array) -> None:
+    """v += amount·w·(column j)."""
+
+
+def weighted_square(A: Any, j: int, w: Array) -> Any:
+    """Σ w·(column j)²."""
+
+
+@inner
+def _dense_dot(A: Array, j: int, v: Array) -> float:
+    total = 0.0
+    for i in range(len(v)):
+        total += A[j, i] * v[i]
+    return total
+
+
+@inner
+def _dense_add(A: Array, j: int, amount: float, v: Array) -> None:
+    for i in range(len(v)):
+        v[i] += amount * A[j, i]
+
+
+@inner
+def _dense_add_weighted(A: Array, j: int, amount: float, w: Array, v: Array) -> None:
+    for i in range(len(v)):
+        v[i] += amount * w[i] * A[j, i]
+
+
+@inner
+def _dense_weighted_square(A: Array, j: int, w: Array) -> float:
+    total = 0.0
+    for i in range(len(w)):
+        total += w[i] * A[j, i] * A[j, i]
+    return total
+
+
+@inner
+def _sparse_dot(A: Sparse, j: int, v: Array) -> float:
+    total = 0.0
+    for k in range(A.indptr[j], A.indptr[j + 1]):
+        total += A.data[k] * v[A.indices[k]]
+    return total
+
+
+@inner
+def _sparse_add(A: Sparse, j: int, amount: float, v: Array) -> None:
+    for k in range(A.indptr[j], A.indptr[j + 1]):
+        v[A.indices[k]] += amount * A.data[k]
+
+
+@inner
+def _sparse_add_weighted(A: Sparse, j: int, amount: float, w: Array, v: Array) -> None:
+    for k in range(A.indptr[j], A.indptr[j + 1]):
+        v[A.indices[k]] += amount * w[A.indices[k]] * A.data[k]
+
+
+@inner
+def _sparse_weighted_square(A: Sparse, j: int, w: Array) -> float:
+    total = 0.0
+    for k in range(A.indptr[j], A.indptr[j + 1]):
+        total += w[A.indices[k]] * A.data[k] * A.data[k]
+    return total
+
+
+def _by_storage(operation: Any, dense: Any, sparse: Any) -> None:
+    def choose(A: Any, *rest: Any) -> Any:
+        chosen = dense if isinstance(A, types.Array) else sparse
+        return lambda A, *rest: chosen(A, *rest)
+
+    overload(operation, strict=False)(choose)
+
+
+_by_storage(dot, _dense_dot, _sparse_dot)
+_by_storage(add, _dense_add, _sparse_add)
+_by_storage(add_weighted, _dense_add_weighted, _sparse_add_weighted)
+_by_storage(weighted_square, _dense_weighted_square, _sparse_weighted_square)

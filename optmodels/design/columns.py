@@ -1,0 +1,102 @@
+"""The columns that a path solver works on, stored for fast access one column at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from optmodels import compiled, threads
+from optmodels.arrays import Array, Matrix, dense, is_sparse
+from optmodels.design.matrix import TILE_ENTRIES, Design, square
+
+
+class ColumnStore:
+    """Columns as the rows of `A`; slot 0 is the constant.
+
+    Dense columns are gathered and centred when first asked for. Sparse ones are all there from the
+    start, and keep the part `rest` of their means.
+    """
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        if design.sparse:
+            from scipy import sparse
+
+            ones = sparse.csr_array(np.ones((1, design.n)))
+            self.A = A = sparse.vstack([ones, design.shifted().T.tocsr()], format="csr")
+            self.slot, self.rest = np.arange(1, design.p + 1), design.centre - design.shift
+            self._sparse = compiled.columns.Sparse(
+                A.data, A.indices.astype(np.uint32), A.indptr.astype(np.uint64)
+            )
+        else:
+            self.A, self.count = np.ones((1, design.n)), 1
+            self.slot, self.rest = np.zeros(design.p, dtype=int), np.zeros(design.p)
+
+    @property
+    def compiled(self) -> Any:
+        return self._sparse if self.design.sparse else self.A
+
+    def slots(self, columns: Array) -> Array:
+        """Where these columns are."""
+        if len(new := np.unique(columns[self.slot[columns] == 0])):
+            start, stop = self.count, self.count + len(new)
+            if stop > len(self.A):
+                # Tall data get room for all their columns at once, as copying them is dear.
+                room = min(max(2 * stop, self.design.n // 4), self.design.p + 1)
+                self.A, old = np.empty((room, self.design.n)), self.A
+                self.A[:start] = old[:start]
+            self.design.columns(new, out=self.A[start:stop])
+            self.slot[new], self.count = np.arange(start, stop), stop
+        return self.slot[columns]
+
+    def entries(self, slots: Array) -> int:
+        """How many numbers these columns hold."""
+        return (
+            int(np.diff(self.A.indptr)[slots].sum())
+            if self.design.sparse
+            else len(slots) * self.design.n
+        )
+
+    def combine(self, B: Array, columns: Array) -> Array:
+        """X̃b for each row b of B, which has an entry for each of these columns."""
+        slots = self.slots(columns)
+        if self.design.sparse:
+            return B @ self.A[slots] - (B @ self.rest[columns])[:, None]
+        spread = np.zeros((len(B), self.count))
+        spread[:, slots] = B
+        return spread @ self.A[: self.count]
+
+    def cross(self, left: Array, right: Array) -> Array:
+        """X̃ᵀSX̃ between two sets of columns."""
+        design, slots = self.design, self.slots(right)
+        L = self.A[self.slots(left)]
+        L = L * design.weights if design.weighted else L
+        if design.sparse:
+            return dense(L @ self.A[slots].T) - design.total * np.outer(
+                self.rest[left], self.rest[right]
+            )
+        products = np.empty((self.count, len(left)))
+        parts = threads.slices(self.count, max(TILE_ENTRIES // design.n, 128))
+        threads.each(
+            lambda part: np.dot(self.A[part], L.T, out=products[part]), parts, L.size * self.count
+        )
+        return products[slots].T
+
+
+def weighted_gram(A: Matrix, slots: Array, scale: Array, classes: Array | None = None) -> Array:
+    """ZZᵀ, where row v of Z is A[slots[v]] times `scale`, or times scale[classes[v]]."""
+    if is_sparse(A):
+        Z = A[slots]
+        rows = 0 if classes is None else np.repeat(classes, np.diff(Z.indptr))
+        Z.data *= np.atleast_2d(scale)[rows, Z.indices]
+        return square(Z.T)
+
+    def work(hand: Any) -> Any:
+        total = 0.0
+        for part in hand:
+            Z = A[slots, part]
+            Z *= scale[part] if classes is None else scale[classes, part]
+            total += Z @ Z.T
+        return total
+
+    parts = threads.slices(A.shape[1], max(TILE_ENTRIES // 2 // len(slots), min(256, len(slots))))
+    return sum(threads.share(work, parts, A.shape[1] * len(slots) ** 2))

@@ -1,0 +1,91 @@
+"""Cox's proportional hazards."""
+
+from typing import Any
+
+import numpy as np
+
+from optmodels import measures, validation
+from optmodels.arrays import Array, Matrix, dense
+from optmodels.errors import InputError
+from optmodels.families.base import Derivatives, Family
+from optmodels.families.numeric import x_log_x
+
+# Entries up to which the risk sets' means are formed; without them the Hessian is an upper bound.
+MOST_MEANS = 2**25
+
+
+class Cox(Family):
+    """Σ over events of s(log Σ_{t' ≥ t} s'·exp η' − η), with Breslow's ties; y is (time, status)."""
+
+    code = "COX"
+
+    def __init__(self, y: Any, weights: Array) -> None:
+        if set(validation.column_names(y) or ()) == {"time", "status"}:
+            y = y[["time", "status"]]
+        self.given = validation.vector("y", y, len(weights), several=True)
+        if self.given.shape[1:] != (2,):
+            raise InputError(
+                f"y must have the columns (time, status), but has shape {self.given.shape}."
+            )
+        time, status = self.given.T
+        if not np.isin(status, (0, 1)).all():
+            raise InputError(
+                "y's second column, the status, must be 1 for an event and 0 if censored."
+            )
+        if not status @ weights:
+            raise InputError("y has no event with positive weight.")
+        self.y, self.s = status[None], weights
+        # Rows by falling time. A group ends with the last row tied with an event; rows censored
+        # before the first event are in no risk set.
+        rows = np.flatnonzero(weights * (time >= time[status * weights > 0].min()))
+        order = rows[np.argsort(-time[rows], kind="stable")]
+        ends = np.searchsorted(-time[order], np.unique(-time[status * weights > 0]), side="right")
+        self.ties = order, ends
+        self.deaths = self._by_tie(status * weights)
+
+    def _by_tie(self, values: Array) -> Array:
+        order, ends = self.ties
+        return np.add.reduceat(values.take(order, axis=-1), np.r_[0, ends[:-1]], axis=-1)
+
+    @property
+    def saturated(self) -> float:
+        return float(x_log_x(self.deaths).sum())
+
+    def normalised(self, loss: Array) -> Array:
+        total = self.s.sum()
+        return (loss - self.deaths.sum() * np.log(total)) / total
+
+    def level_step(self, at: Derivatives) -> Array:
+        return np.zeros((len(at.r), 1))
+
+    def hessian(self, A: Matrix, slots: Array, classes: Array, eta: Array, w: Array) -> Array:
+        H = super().hessian(A, slots, classes, eta, w)
+        if len(slots) * len(self.s) <= MOST_MEANS:
+            risk = self.s * np.exp(np.minimum(eta[0] - eta[0, self.ties[0]].max(), 0.0))
+            means = self._by_tie(dense(A[slots]) * risk).cumsum(axis=1)
+            means *= np.sqrt(self.deaths) / self._by_tie(risk).cumsum()
+            H -= means @ means.T
+        return H
+
+    def orderings(self) -> tuple[Array, Array]:
+        """Nobody at risk may gain on an event; one event of each tie speaks for it."""
+        order, ends = self.ties
+        tie = np.searchsorted(ends, np.arange(len(order)), side="right")
+        events, leaders = self.y[0, order] > 0, np.empty(len(ends), dtype=int)
+        leaders[tie[events]] = order[events]
+        high, low = (
+            np.r_[leaders[tie], order[events], leaders[1:]],
+            np.r_[order, leaders[tie[events]], leaders[:-1]],
+        )
+        return high[high != low], low[high != low]
+
+    @staticmethod
+    def mean(eta: Array) -> Array:
+        return np.exp(eta)
+
+    def measures(self) -> dict[str, Any]:
+        def deviance(y: Array, eta: Array, weights: Array) -> Array:
+            part = Cox(y, weights)
+            return 2 * (part.at(eta[:, None]).loss - part.saturated)
+
+        return {"deviance": measures.Added(deviance)}

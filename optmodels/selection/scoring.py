@@ -1,0 +1,154 @@
+"""One model's held-out error over some folds, with the shortcuts that its form allows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from optmodels import threads
+from optmodels.arrays import Array
+from optmodels.design.condensed import Scatter
+from optmodels.errors import OptModelsError
+from optmodels.measures import Added, RowWise
+from optmodels.models.base import Model
+from optmodels.routes import routes
+from optmodels.selection.folds import Partition, Split
+from optmodels.selection.path import follow
+from optmodels.solvers.batch import of_fits
+from optmodels.verbs import optimum
+
+# Folds are worth a thread each once a fit's work, per entry of X, outweighs Python's own.
+WORK_PER_ENTRY = 200
+# Rows whose leave-one-out errors are held at a time.
+TILE = 512
+# Training sets are condensed if that leaves a quarter of their entries, and saves this many.
+TALL, WORTH_CONDENSING = 8, 2**16
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The held-out error of one model, at each of some values of one parameter or as it is."""
+
+    model: Model
+    name: str | None
+    values: Any
+    measure: Any
+    tol: float
+
+    def over(self, pairs: Sequence[Split]) -> tuple[Array, Array]:
+        """The mean of the folds' errors, weighted by the folds' weights, and its standard error."""
+        model = self.model
+        if len(pairs) == 1 and isinstance(self.measure, RowWise):  # the rows stand in for folds
+            train, test = pairs[0]
+            losses = self.measure.rows(model.targets[test], self._scores(train)(test))
+            return _mean_and_se(losses, model.weights[test])
+        condensed = None
+        if isinstance(pairs, Partition):
+            if (found := self._leave_one_out(pairs)) is not None:
+                return found
+            condensed = self._condensed(pairs)
+        errors, weights = [np.empty(0)] * len(pairs), np.empty(len(pairs))
+
+        def work(k: int) -> None:
+            train, test = pairs[k]
+            weights[k] = model.weights[test].sum()
+            try:
+                scores = self._scores(train) if condensed is None else condensed(k)
+                errors[k] = self._error(scores, train, test)
+            except OptModelsError as error:
+                error.add_note(f"This arose on the training rows of fold {k}.")
+                raise
+
+        threads.each(
+            work, range(len(pairs)), WORK_PER_ENTRY * model.X.size * model.core.thread_safe
+        )
+        return _mean_and_se(np.transpose(errors), weights)
+
+    def _fitted(self, part: Model) -> Callable[[Any], Array]:
+        if self.name is None:
+            return of_fits([optimum(part, self.tol)]).scores
+        return follow(part, self.name, self.values, self.tol).scores
+
+    def _scores(self, train: Array) -> Callable[[Array], Array]:
+        """From rows to their scores under the fits on `train`."""
+        scores = self._fitted(self.model.restrict(train).core)
+        return lambda rows: self.model.held_out_scores(scores, rows, train)
+
+    def _error(self, scores: Callable[[Array], Array], train: Array, test: Array) -> Array:
+        y, weights = self.model.targets, self.model.weights
+        if not isinstance(self.measure, Added):
+            return self.measure(y[test], scores(test), weights[test])
+        rows, total = np.r_[train, test], self.measure.total
+        every = scores(rows)
+        added = total(y[rows], every, weights[rows]) - total(
+            y[train], every[:, : len(train)], weights[train]
+        )
+        return added / weights[test].sum()
+
+    def _condensed(self, pairs: Partition) -> Callable[[int], Callable[[Array], Array]] | None:
+        """For squared loss on tall data: each fold's Gram matrix is formed once, and a training set
+        is replaced by a few rows with the same means and sums of squares."""
+        model: Any = self.model
+        y = model.sums_of_squares
+        # With no penalty to hide them, the digits that a Gram matrix loses would show.
+        if y is None or self.name != "lam" or not self.values.all():
+            return None
+        p, entries = model.design.p, model.design.entries
+        if entries < max(TALL * p * p, len(pairs) * p * p / 2, WORTH_CONDENSING):
+            return None
+        heaviest = model.design.heaviest
+        origin = np.r_[model.design.centre, y[heaviest] * model.intercept]
+        parts: list[Any] = [None] * len(pairs)
+
+        def summarise(k: int) -> None:
+            rows = pairs[k][1]
+            weights = model.weights[rows] if model.design.weighted else None
+            parts[k] = Scatter.of(model.X[rows], y[rows], weights, origin)
+
+        threads.each(summarise, range(len(pairs)), entries * p)
+
+        def fold(k: int) -> Callable[[Array], Array]:
+            rows, weights = Scatter.pooled(parts[:k] + parts[k + 1 :]).rows()
+            scores: Any = self._fitted(
+                model.on_rows(rows[:, :p], rows[:, p:].reshape(-1, *y.shape[1:]), weights)
+            )
+            lift = origin[p:].reshape(y.shape[1:]) - np.tensordot(scores.coefs, origin[:p], (1, 0))
+            return lambda test: model.held_out_scores(scores, test, test) + lift[:, None]
+
+        return fold
+
+    def _leave_one_out(self, pairs: Partition) -> tuple[Array, Array] | None:
+        """The same without a refit, where the model has a formula for that."""
+        model, rows, formula = self.model, pairs.rows, routes(self.model).leave_one_out
+        if formula is None or self.name not in (None, "lam") or model.core.learns_from_rows:
+            return None
+        if not np.array_equal(pairs.ids, np.arange(len(rows))):
+            return None
+        whole = len(rows) == np.count_nonzero(model.core.weights)
+        core = model.core if whole else model.restrict(rows).core
+        places = rows - model.first_row if whole else pairs.ids
+        lams = np.array([getattr(core, "lam", 0.0)]) if self.name is None else self.values
+        if (left_out := formula(core, lams)) is None:
+            return None
+        shares = model.weights[rows] / model.weights[rows].sum()
+
+        def moments(part: slice) -> Array:
+            errors = left_out(places[part])
+            for k in np.flatnonzero(np.isnan(errors.sum(axis=0))):
+                train, test = pairs[part.start + k]
+                errors[:, k] = (model.y[test] - self._scores(train)(test))[:, 0]
+            losses = self.measure.rows(errors, 0.0)
+            return np.array([losses @ shares[part], np.square(losses, out=losses) @ shares[part]])
+
+        parts, work = threads.slices(len(rows), TILE), WORK_PER_ENTRY * len(rows) * len(lams)
+        mean, square = np.sum(threads.share(lambda hand: sum(map(moments, hand)), parts, work), 0)
+        return mean, np.sqrt(np.maximum(square - mean**2, 0.0) / (len(rows) - 1))
+
+
+def _mean_and_se(errors: Array, weights: Array) -> tuple[Array, Array]:
+    """Across the columns of `errors`, as cv.glmnet does; one fold has no standard error."""
+    shares = weights / weights.sum()
+    mean = errors @ shares
+    spread = np.square(errors - mean[:, None]) @ shares
+    return mean, np.sqrt(spread / (len(shares) - 1 or np.nan))

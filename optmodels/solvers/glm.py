@@ -1,0 +1,155 @@
+"""glmnet's models: one fit, a path on a grid, and the default path with its early end."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from optmodels.arrays import Array, or_one
+from optmodels.design.condensed import Scatter
+from optmodels.errors import InputError
+from optmodels.models import separation
+from optmodels.models.glmnet import GLMNet
+from optmodels.models.penalised_loss import PenalisedLoss
+from optmodels.models.penalty import Penalty
+from optmodels.solution import Solution
+from optmodels.solvers.batch import Batch, LinearScores
+from optmodels.solvers.pathwise import MARGIN, Follower
+
+# glmnet's rules for ending a default path: never before five penalties; once this much of the
+# deviance is explained; or once it gains less than the share STALL over so many steps.
+LEAST_LENGTH, SATURATED = 5, 0.999
+STALL = {"poisson": (1e-4, 4), "cox": (1e-3, 4)}
+USUAL_STALL = (1e-5, 1)
+# Ridge has no penalty at which all is zero; glmnet starts from that of this l1_ratio.
+LEAST_L1_RATIO = 1e-3
+
+
+def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
+    """A single fit goes well past the tolerance, which costs Newton's method a step or two."""
+    problem, start = _condensed(model), None
+    large = problem.design.entries * problem.classes > 1e5
+    for accuracy in [MARGIN * tol] * large + [1e-4 * tol, 1e-7 * tol]:
+        trace = Follower(problem, accuracy, start).follow(np.array([model.lam]))
+        coefs, intercepts = model.outward(trace.B, trace.levels)
+        yield Solution(trace.solver, coefs[0], None if problem.regression else intercepts[0])
+        problem, start = model.problem, (trace.B[0], trace.levels[0])
+
+
+def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
+    problem, default = _condensed(model), values is None
+    follower = Follower(problem, MARGIN * tol)
+    lams = _default_grid(model, problem, tol) if default else values
+    order = np.argsort(-lams, kind="stable")
+    capped = model.cuts_paths
+
+    def enough(B: Array, losses: Any) -> bool:
+        return bool(
+            _end(model, B if capped else None, model.explained(losses) if default else None)[1]
+        )
+
+    trace = follower.follow(lams[order], enough if default or capped else None)
+    B, levels, order = trace.B, trace.levels, order[: len(trace.B)]
+    if default and (problem.penalty.l1 > 0).any():  # at the first penalty, only rounding moves them
+        B[0, problem.penalty.l1 > 0] = 0.0
+    points = model.examine(B, levels, lams[order], tol)
+    if len(failed := np.flatnonzero(~(points.audit.errors <= tol))):
+        again = Follower(model.problem, 1e-2 * tol, (B[failed[0]], levels[failed[0]])).follow(
+            lams[order][failed]
+        )
+        B[failed], levels[failed] = again.B, again.levels
+        points = model.examine(B, levels, lams[order], tol)
+    length, note = _end(model, B if capped else None, points.explained if default else None)
+    if (length := length if note else len(B)) == 0:
+        raise InputError(
+            f"Even the largest lam, {lams.max():g}, uses more columns than the caps allow."
+        )
+    kept = np.argsort(order[:length])
+    pick = slice(length) if (np.diff(kept) > 0).all() else kept
+    coefs, intercepts = points.coefs[pick], points.intercepts[pick]
+    return Batch(
+        partial(_fit, model, points, trace.solver, tol, kept),
+        coefs,
+        intercepts,
+        points.audit.errors[pick],
+        LinearScores(coefs, intercepts),
+        df=np.count_nonzero(coefs if coefs.ndim == 2 else coefs.any(axis=2), axis=1),
+        values=points.lams[pick],
+        explained=points.explained[pick],
+        note=note if length < len(lams) else "",
+    )
+
+
+def _fit(model: GLMNet, points: Any, solver: str, tol: float, kept: Array, i: int) -> Any:
+    return model.fit_at(points, solver, tol, kept[i])
+
+
+def _condensed(model: GLMNet) -> PenalisedLoss:
+    """Descent reads every row at every sweep, so tall responses are first cut to a few rows."""
+    problem, (n, p) = model.problem, model.X.shape
+    if problem.regression is None or problem.classes == 1 or n < 3 * (p + problem.classes):
+        return problem
+    if model.design.entries < 3 * p * p or model.lam == 0:
+        return problem
+    y = problem.regression.Y.T
+    scatter = Scatter.of(
+        model.X,
+        y,
+        model.design.weights if model.design.weighted else None,
+        np.r_[model.design.centre, np.zeros(y.shape[1])],
+    )
+    rows, weights = scatter.rows()
+    small = GLMNet(
+        rows[:, :p], rows[:, p:], "mgaussian", sample_weight=weights, intercept=model.intercept
+    )
+    return replace(small.problem, penalty=problem.penalty)
+
+
+def _default_grid(model: GLMNet, problem: PenalisedLoss, tol: float) -> Array:
+    """From the least penalty at which only the unpenalised columns are in use."""
+    penalty, gradient = problem.penalty, problem.gradients(problem.null[1].r)[0]
+    penalised = penalty.l1 + penalty.l2 > 0
+    if (~penalised & (problem.norms > 0)).any():
+        limits = (np.where(penalised, 0.0, limit) for limit in (penalty.lower, penalty.upper))
+        alone = replace(problem, penalty=Penalty(len(penalised), 0.0, 0.0, *limits))
+        trace = Follower(alone, 1e-4 * tol).follow(np.zeros(1))
+        separation.refute(alone, trace.B[0], trace.levels[0], 0.0)
+        gradient = problem.gradients(problem.family.at(problem.predictor(trace.B, trace.levels)).r)[
+            0
+        ]
+    price = model.prices * max(model.l1_ratio, LEAST_L1_RATIO)
+    pulls = penalty.pulls(gradient).reshape(-1, len(price)) * (price > 0)
+    top = (pulls / or_one(price)).max() or 1.0
+    return top * np.geomspace(1, model.lam_min_ratio, model.n_lams)
+
+
+def _end(model: GLMNet, B: Array | None, explained: Array | None) -> tuple[int, str]:
+    """How many of the solutions so far a path keeps, and why no more; no reason if it goes on."""
+    ends = []
+    if B is not None:
+        used = B.reshape(len(B), -1, model.design.p).any(axis=1)
+        for name, counts in (
+            ("max_variables", used.sum(axis=1)),
+            ("max_ever_active", np.logical_or.accumulate(used).sum(axis=1)),
+        ):
+            if (over := counts > getattr(model, name)).any():
+                ends.append((int(over.argmax()), f"the next fit would exceed {name}"))
+    if explained is not None and len(explained) >= LEAST_LENGTH:
+        share, steps = STALL.get(model.name, USUAL_STALL)
+        now, before = explained[LEAST_LENGTH - 1 :], explained[LEAST_LENGTH - 1 - steps : -steps]
+        relative = 1.0 if model.family.classes is not None else now
+        for reached, reason in (
+            (
+                now > SATURATED,
+                f"the fit is saturated, with over {SATURATED:.1%} of the deviance explained",
+            ),
+            (
+                (now - before < share * relative) & (now > 1e-2),
+                "the deviance explained has stopped growing",
+            ),
+        ):
+            if reached.any():
+                ends.append((int(reached.argmax()) + LEAST_LENGTH, reason))
+    return min(ends, default=(0, ""))

@@ -1,0 +1,193 @@
+"""Follow a penalised loss down a grid of penalties, on a working set that is checked as it goes.
+
+The set is chosen for a few penalties ahead, from where the gradient is heading. An engine solves
+those, and one matrix product checks them all against every column.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from optmodels.arrays import Array, or_one
+from optmodels.models.penalised_loss import PenalisedLoss
+from optmodels.solvers.engines import Descent, Engine, Exact, Newton, Point, Stretch
+
+# Iterations aim at this share of the tolerance, so that the certificate seldom sends them back.
+MARGIN = 0.5
+# With no more variables than this, choosing among them costs more than it saves.
+FEW = 64
+# How far a stretch may lower the penalty, and the most penalties in it.
+REACH, LOOK_AHEAD = 0.66, 12
+# Columns up to which a tall path forms its whole Gram matrix at once.
+WHOLE_GRAM, WHOLE_SPARSE_GRAM = 5000, 500
+# Descent takes over once a Hessian has this many entries for each one in its columns, and this many rows.
+CROWDED, LARGE = 4.0, 600
+
+
+@dataclass
+class Trace:
+    """Solutions over all the variables, one row per penalty that was reached."""
+
+    B: Array
+    levels: Array
+    solver: str
+
+
+class Follower:
+    """Keeps its last solutions, so that each call starts warm. `tol` is for iterative engines."""
+
+    def __init__(
+        self, problem: PenalisedLoss, tol: float, start: tuple[Array, Array] | None = None
+    ) -> None:
+        self.problem, self.tol, penalty = problem, tol, problem.penalty
+        self.groups = len(penalty.l1) // penalty.size
+        self.usable = ((problem.norms > 0) & (penalty.lower < penalty.upper))[: self.groups]
+        self.price = penalty.l1[: self.groups]
+        self.gaussian = problem.regression is not None and problem.classes == 1
+        self.start = Point(
+            np.inf, *(start or (np.zeros(len(penalty.l1)), problem.null[0])), np.empty(0)
+        )
+        self.past: list[Point] = []
+        self.inside = np.zeros(self.groups, dtype=bool)
+        self.engine: Engine | None = None
+        self.exact_only = False
+
+    def follow(
+        self, lams: Array, enough: Callable[[Array, Array | None], bool] | None = None
+    ) -> Trace:
+        """Solve at falling penalties, until `enough` says so of the solutions and losses so far."""
+        B, levels = (
+            np.zeros((len(lams), len(self.start.b))),
+            np.zeros((len(lams), self.problem.classes)),
+        )
+        losses, done, retry = np.empty(len(lams)), 0, False
+        while done < len(lams):
+            ahead = lams[done : done + LOOK_AHEAD]
+            ahead = ahead[: max(np.count_nonzero(ahead >= REACH * ahead[0]), 1)]
+            engine = self._prepare(ahead[-1], len(lams) > 1, retry)
+            checked = bool((self.usable & ~self.inside).any())
+            if not checked:
+                ahead = (
+                    lams[done : done + 2 * LOOK_AHEAD]
+                    if enough and not self.gaussian
+                    else lams[done:]
+                )
+            stretch = engine.advance(ahead, checked)
+            rows = slice(done, done + len(ahead))
+            B[rows, engine.variables], levels[rows] = stretch.B, stretch.levels
+            losses[rows] = np.nan if stretch.losses is None else stretch.losses
+            good = self._check(ahead, B[rows], stretch) if checked else len(ahead)
+            B[done + good : rows.stop] = 0.0
+            done, retry = done + good, good < len(ahead)
+            if enough and done and enough(B[:done], losses[:done]):
+                break
+        return Trace(B[:done], levels[:done], engine.name)
+
+    def gradient(self) -> Array:
+        """Minus the loss's gradient at the start."""
+        problem, start = self.problem, self.start
+        if not len(start.gradient):
+            null = start.level is problem.null[0]
+            at = (
+                problem.null[1]
+                if null
+                else problem.family.at(problem.predictor(start.b[None], start.level[None]))
+            )
+            start.gradient = problem.gradients(at.r)[0]
+        return start.gradient
+
+    def _ratios(self, gradients: Array) -> Array:
+        """The penalty under which each group's pull would move it off zero."""
+        return self.problem.penalty.pulls(gradients) / or_one(self.price)
+
+    def _check(self, lams: Array, B: Array, stretch: Stretch) -> int:
+        """How many leading solutions no outside column objects to; the next is the new start."""
+        gradients = self.problem.gradients(stretch.residuals)
+        faulty = (self._ratios(gradients) * (self.usable & ~self.inside)).max(axis=1) > lams
+        good = int(faulty.argmax()) if faulty.any() else len(lams)
+        points = [
+            Point(lams[i], B[i].copy(), stretch.levels[i], gradients[i])
+            for i in range(max(good - 3, 0), min(good + 1, len(lams)))
+        ]
+        self.start = points[-1]
+        self.past = [*reversed(points[: len(points) - (good < len(lams))]), *self.past][:3]
+        return good
+
+    def _wanted(self, lam: float, is_path: bool, retry: bool) -> Array:
+        """The groups to work on down to this penalty."""
+        design, usable = self.problem.design, self.usable
+        widest = WHOLE_SPARSE_GRAM if design.sparse else WHOLE_GRAM
+        tall_path = is_path and self.gaussian and design.p <= min(design.n, widest)
+        if tall_path or self.groups * self.problem.penalty.size <= FEW or self.inside[usable].all():
+            return usable
+        wanted = (
+            (self.problem.penalty.lengths(self.start.b) > 0)
+            | (self.price == 0)
+            | (self.inside & retry)
+        )
+        heading = now = self.gradient()
+        if (
+            len(older := [point for point in self.past if point.lam > self.start.lam])
+            and lam < self.start.lam
+        ):
+            ahead = (self.start.lam - lam) / (older[-1].lam - self.start.lam)
+            heading = now + min(ahead, 8.0) * (now - older[-1].gradient)
+        ratios = np.maximum(
+            self._ratios(heading), self._ratios(now) * (lam / self.start.lam if len(older) else 1.0)
+        )
+        ratios *= usable & ~wanted
+        if retry:  # those at fault come first
+            ratios += (self._ratios(now) > self.start.lam) * (ratios > 0) * self._ratios(now)
+        count = min(
+            2 * np.count_nonzero(ratios > lam) + FEW // 2,
+            max(np.count_nonzero(wanted), FEW),
+            len(ratios),
+        )
+        wanted[np.argpartition(-ratios, count - 1)[:count]] = True
+        wanted &= usable
+        return usable if wanted.sum() > 0.7 * usable.sum() else wanted
+
+    def _prepare(self, lam: float, is_path: bool, retry: bool) -> Engine:
+        """The engine that suits the working set, ready to go on from `start`."""
+        problem, engine = self.problem, self.engine
+        wanted = self._wanted(lam, is_path, retry)
+        if engine is not None and not retry and not (wanted & ~self.inside).any():
+            return engine
+        variables = np.flatnonzero(np.tile(wanted, problem.penalty.size))
+        kind = self._kind(variables, lam, is_path)
+        if kind is Exact:
+            engine = engine if isinstance(engine, Exact) else Exact(problem)
+            engine.admit(variables, whole=wanted is self.usable)
+            self.inside |= wanted
+        else:
+            self.gradient()
+            engine, self.inside = (
+                kind(problem, variables, self.past, self.start, self.tol),
+                wanted.copy(),
+            )
+        self.engine = engine
+        return engine
+
+    def _kind(self, variables: Array, lam: float, is_path: bool) -> type:
+        problem, m = self.problem, len(variables)
+        design, penalty = problem.design, problem.penalty
+        if self.exact_only:
+            return Exact
+        if (penalty.size > 1 and lam * self.price.max() > 0) or isinstance(self.engine, Descent):
+            return Descent
+        if m > LARGE:
+            entries = (
+                problem.store.entries(problem.variables(variables)[0])
+                if design.sparse
+                else m * design.n
+            )
+            if m * m > CROWDED * entries:
+                return Descent
+        # A ridge term makes the exact core factor anew at each penalty.
+        refactors = is_path and penalty.l2.any() and m > LARGE and m * m > 100 * design.n
+        return (
+            Exact
+            if self.gaussian and not refactors and not isinstance(self.engine, Newton)
+            else Newton
+        )
