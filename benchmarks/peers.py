@@ -1,6 +1,6 @@
 """optmodels beside other libraries, each at its defaults."""
 
-from benchmarks import least_squares, svm
+from benchmarks import glmnet, least_squares, svm
 from benchmarks.harness import Job, main
 
 JOBS: dict[str, Job] = {
@@ -8,6 +8,10 @@ JOBS: dict[str, Job] = {
     "ridge": least_squares.ridge,
     "leave-one-out": least_squares.leave_one_out,
     "kernel-ridge": least_squares.kernel_ridge,
+    "lasso": glmnet.single_fits,
+    "gaussian-path": glmnet.gaussian_paths,
+    "cross-validation": glmnet.cross_validations,
+    "glm-path": glmnet.glm_paths,
     "kernel-svm": svm.kernel_svm,
     "small-kernel-svm": svm.small_kernel_svm,
 }

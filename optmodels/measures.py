@@ -45,8 +45,9 @@ class Added:
     It suits a loss that is no sum over rows, as Cox's is not (Verweij and van Houwelingen).
     """
 
-    def __init__(self, total: Measure) -> None:
-        self.total = total
+    def __init__(self, total: Measure, counts: Callable[[Array], Array]) -> None:
+        """`counts` says, from y, which rows' weights count."""
+        self.total, self.counts = total, counts
 
 
 def auc(positive: Array, scores: Array, weights: Array) -> Array:

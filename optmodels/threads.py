@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 WORTH_A_THREAD = 4e6
 # ... and waking BLAS's own pool, whose workers go on spinning for some 20 ms afterwards.
 WORTH_BLAS_THREADS = 2e9
+_CORES = os.cpu_count() or 1
 
 
 @cache
@@ -104,7 +105,7 @@ def share(
     if len(items) < 2 or flops < WORTH_A_THREAD:
         return [work(iter(items))]
     with serial_blas:
-        count = min(len(items), *serial_blas.limits, os.cpu_count() or 1)
+        count = min(len(items), *serial_blas.limits, _CORES)
         stop, cpus = threading.Event(), _cpus()
 
         def play(first: int) -> Any:
@@ -127,6 +128,11 @@ def share(
             stop.set()
             _keep_to(cpus)
             wait(others)
+
+
+def spare() -> bool:
+    """Whether work that is shared from here, under the hold on BLAS, would get a second thread."""
+    return not _in_worker() and min(*serial_blas.limits, _CORES, 2) > 1
 
 
 def each(work: Callable[[Item], object], items: Sequence[Item], flops: float) -> None:

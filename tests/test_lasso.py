@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
 from scipy import sparse
 from sklearn import linear_model
 
 import optmodels as om
-from tests.support import assert_close, regression
+from tests.support import assert_close, csv, regression, seeds, stack
 
 
 @pytest.mark.parametrize("shape", [(200, 20), (400, 300), (50, 1000)])
@@ -30,3 +31,47 @@ def test_the_ends_of_the_path():
     assert not om.solve(om.Lasso(X, y, 1e60)).coef.any()
     for model in (om.Lasso(X, y, 0), om.Lasso(X, y, budget=1e60)):
         assert_close(om.solve(model).coef, np.linalg.lstsq(X, y)[0])
+
+
+def test_the_diabetes_path_has_twelve_steps():
+    table = csv("esl/diabetes.csv")
+    path = om.path(om.Lasso(stack(table, list(table)[:10]), table["y"], intercept=True), budget="knots")
+    assert [event.column + 1 for event in path.events] == [3, 9, 4, 7, 2, 10, 5, 8, 6, 1, 7, 7]
+    assert [event.change for event in path.events[-3:]] == ["enters", "leaves", "enters"]
+    assert len(path) == 13
+    assert path.values[-1] == pytest.approx(3460.005, abs=6e-4)
+
+
+@pytest.mark.parametrize("shape", [(60, 15), (25, 200)])
+@given(seeds)
+def test_knots_match_least_angle_regression(shape, seed):
+    X, y = regression(seed, *shape)
+    X, y = X - X.mean(axis=0), y - y.mean()
+    alphas, _, coefs = linear_model.lars_path(X, y, method="lasso")
+    path = om.path(om.Lasso(X, y), lam="knots")
+    assert_close(path.values, 2 * len(y) * alphas, 1e-7)
+    assert_close(path.coefs, coefs.T, 1e-6)
+
+
+@given(seeds)
+def test_the_path_is_straight_between_knots_under_ties_and_dependence(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(-1, 2, (6, 5)), rng.integers(-2, 3, 6)
+    X = np.c_[X, X[:, 0], -X[:, 1], X[:, 2] + X[:, 3]]
+    path = om.path(om.Lasso(X, y), lam="knots")
+    for i in range(len(path) - 1):
+        between = path.at(path.values[i : i + 2].mean())
+        np.testing.assert_allclose(X @ between.coef, X @ path.coefs[i : i + 2].mean(axis=0), atol=1e-7)
+
+
+@pytest.mark.parametrize("shape", [(300, 100), (40, 3000)])
+@pytest.mark.parametrize("store", [np.array, np.asfortranarray, sparse.csr_array])
+def test_grids_in_any_order_are_exact(shape, store):
+    X, y = regression(1, *shape)
+    model = om.Lasso(store(X), y, intercept=True, sample_weight=np.arange(len(y)) % 3)
+    falling = om.path(model)
+    assert falling.df[0] == 0 < falling.df[1]
+    assert max(fit.certificate.error for fit in falling) < 1e-9
+    order = np.random.default_rng(0).permutation(100)[:30]
+    assert_close(om.path(model, lam=falling.values[order]).coefs, falling.coefs[order])
+    assert_close(om.path(model, budget=[falling[i].budget for i in order]).coefs, falling.coefs[order])

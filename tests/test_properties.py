@@ -117,7 +117,13 @@ def test_units(x_unit, y_unit, solver):
 @settings(max_examples=150)
 @given(seeds)
 def test_awkward_problems_are_certified(name, seed):
-    assert om.solve(problems.model(name, seed)).certificate.ok
+    try:
+        fit = om.solve(problems.model(name, seed))
+    except om.UnboundedError as error:  # unpenalised columns may separate a few rows
+        assert name in problems.FAMILIES[1:5]
+        assert error.witness.any()
+    else:
+        assert fit.certificate.ok
 
 
 @every_model

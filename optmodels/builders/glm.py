@@ -14,6 +14,8 @@ from optmodels.solution import Solution
 
 # A coefficient this near a limit, in its own units, is on it but for a solver's speck.
 SPECK = 1e-7
+# A limit this many units away is never met, and would only spoil the solver's scaling.
+FAR = 1e9
 
 
 def glmnet(model: GLMNet, attempt: Attempt = FIRST) -> Twin:
@@ -74,7 +76,7 @@ def glmnet(model: GLMNet, attempt: Attempt = FIRST) -> Twin:
     )
     scales, each = {}, np.broadcast_to(units[:, None], (p, K))
     for name, limit, sign in (("lower", lower, -1), ("upper", upper, 1)):
-        if (given := np.isfinite(limit)).any():
+        if (given := np.abs(limit / each) < FAR).any():
             constraints[name], scales[name] = (
                 sign * x[given] <= sign * (limit / each)[given],
                 each[given],

@@ -22,10 +22,12 @@ DEPENDENT, LEAST_PIVOT = 1e-9, 1e-15
 BOLD_ROUNDS = 8
 # Newton steps repeated from the true gradient, if rounding has spoilt one; R is renewed meanwhile.
 MOST_RETRIES = 4
+# Rounds for which the free variables' gradient may go unchecked, which saves most of reading G.
+MOST_TRUSTED = 16
 # Operations between returns to Python, which is when Ctrl-C is heard.
 PATIENCE = 2e9
 # Positions in State.counts.
-SIZE, FREE, ROUND = 0, 1, 2
+SIZE, FREE, ROUND, TRUSTED = range(4)
 
 
 class State(NamedTuple):
@@ -50,15 +52,14 @@ class State(NamedTuple):
 
 
 @jit
-def _update_gradient(s: State) -> float:
-    """gradient = c − Gb. Returns Σ norm·|b|, which sets its rounding error."""
-    m, g, size = s.counts[SIZE], s.gradient, 0.0
+def update_gradient(s: State) -> None:
+    """gradient = c − Gb."""
+    m, g = s.counts[SIZE], s.gradient
     for j in range(m):
         g[j] = s.c[j]
     waiting = -1
     for i in range(m):
         if s.b[i] != 0:
-            size += s.norms[i] * abs(s.b[i])
             if waiting < 0:
                 waiting = i
                 continue
@@ -70,7 +71,18 @@ def _update_gradient(s: State) -> float:
         first, u = s.G[waiting], s.b[waiting]
         for j in range(m):
             g[j] -= u * first[j]
-    return size
+
+
+@jit
+def _update_fixed(s: State, lam: float) -> None:
+    """The same from the fixed variables' rows alone, trusting that the free ones are optimal."""
+    m = s.counts[SIZE]
+    for j in range(m):
+        if s.side[j] == 0:
+            s.gradient[j] = s.c[j] - _dot(s.G[j], s.b, m)
+        else:
+            side = np.sign(s.b[j]) if s.b[j] != 0 else s.side[j]
+            s.gradient[j] = lam * (side * s.terms[0, j] + s.terms[1, j] * s.b[j])
 
 
 @jit
@@ -274,20 +286,27 @@ def _settled(s: State, lam: float, noise: float) -> bool:
 def follow(s: State, lams: Array, start: int, y_norm: float, refactor: bool, out: Array) -> int:
     """Solve at lams[start:], each from the last, into the rows of `out`. Returns how far it got.
 
-    `refactor` says that R is out of date at each new lam, as it is under a ridge term.
+    The gradient must be up to date. `refactor` says that R is out of date at each new lam, as it
+    is under a ridge term.
     """
     m, work = s.counts[SIZE], 0.0
     queue, scores, step = np.empty(m, np.int64), np.empty(m), np.empty(len(s.z))
     args = blas.workspace()
-    size = _update_gradient(s)
     for point in range(start, len(lams)):
         lam, swap, retries = lams[point], False, 0
         _aim(s, lam, refactor, queue, args)
         work += refactor * s.counts[FREE] ** 3 / 3
         while s.counts[ROUND] < 100 + 20 * len(s.R):  # past that, rounding has made it cycle
             steps = _descend(s, s.counts[ROUND] < BOLD_ROUNDS and not swap, step, args)
-            size, k = _update_gradient(s), s.counts[FREE]
-            noise = ROUNDING * (y_norm + size)
+            k, noise = s.counts[FREE], ROUNDING * y_norm
+            for j in range(m):
+                noise += ROUNDING * s.norms[j] * abs(s.b[j])
+            s.counts[TRUSTED] += 1
+            if swap or retries or 2 * k < m or m < 64 or s.counts[TRUSTED] > MOST_TRUSTED:
+                update_gradient(s)
+                s.counts[TRUSTED] = 0
+            else:
+                _update_fixed(s, lam)
             s.counts[ROUND] += 1
             if retries < MOST_RETRIES and not _settled(s, lam, noise):
                 _aim(s, lam, retries == MOST_RETRIES - 2, queue, args)

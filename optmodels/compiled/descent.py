@@ -94,9 +94,12 @@ def _weigh(
 @jit
 def _sweep(
     A: Any, task: Task, lam: float, size: int, w: Array, totals: Array, shape: Array, r: Array,
-    b: Array, lifts: Array, violations: Array, moves: Array,
+    b: Array, lifts: Array, violations: Array, moves: Array, dry: bool,
 ) -> None:  # fmt: skip
-    """One pass over the groups. The model's residual is r − lifts·w throughout."""
+    """One pass over the groups. The model's residual is r − lifts·w throughout.
+
+    A `dry` pass moves nothing, and only measures the violations.
+    """
     u = np.empty(size)
     for first in range(0, len(task.slots), size):
         slot, mean, curvature = task.slots[first], shape[0, first], shape[1, first]
@@ -114,12 +117,13 @@ def _sweep(
             _shrink(u, curvature, l1, task.terms, first)
         for i in range(size):
             v, k = first + i, task.classes[first + i]
-            step, b[v] = u[i] - b[v], u[i]
+            step = u[i] - b[v]
+            squares += step * step
             moves[v] = step * np.sqrt(curvature)
-            if step != 0:
+            if step != 0 and not dry:
+                b[v] = u[i]
                 columns.add_weighted(A, slot, -step, w[k], r[k])
                 lifts[k] -= step * mean
-                squares += step * step
         violations[first] = np.sqrt(squares) * curvature
 
 
@@ -139,6 +143,7 @@ def follow(
     totals, lifts, shape = np.empty(K), np.empty(K), np.empty((2, m))
     violations, moves, terms = np.empty(m), np.empty(m + K), task.terms
     caution, age = 1.0, RENEW
+    level_tol = numbers[iteration.TOL] * numbers[iteration.UNIT] * task.norms[m]
     for point in range(len(lams)):
         lam, r = lams[point], residuals[min(point, len(residuals) - 1)]
         iteration.extrapolate(task, lam, 2 if point or numbers[SPENT] == 0 else 0, guess)
@@ -154,13 +159,11 @@ def follow(
         for k in range(K):
             for i in range(n):
                 eta[k, i] += x[m + k]
-        least, mixed, follows, done = np.inf, False, False, False
+        least, mixed, follows, near = np.inf, False, False, False
         mixer.count[0], age = 0, age if data.code == families.GAUSSIAN else RENEW
         while True:
             loss, pearson = families.evaluate(data, eta, r, fitted)
             penalty = lam * _penalty(task, x, size)
-            if done:
-                break
             numbers[SPENT] += 1
             if not loss + penalty <= least + 64 * ROUNDING * (abs(least) + abs(loss)):
                 # Undo the mixing if there was any; if not, the weights were too light.
@@ -168,7 +171,7 @@ def follow(
                     x[j] = mixer.iterates[iteration.DEPTH, j] if mixed else kept[j]
                 if not mixed:
                     caution, age = 2 * caution, RENEW
-                mixer.count[0], mixed, follows = 0, False, False
+                mixer.count[0], mixed, follows, near = 0, False, False, False
                 if numbers[SPENT] <= 2 * numbers[ALLOWED]:
                     continue
                 return point
@@ -190,18 +193,21 @@ def follow(
                     total += r[k, i]
                 lifts[k] = total / totals[k] * centred
                 moves[m + k] = lifts[k] * np.sqrt(totals[k])
-            _sweep(A, task, lam, size, w, totals, shape, left, x, lifts, violations, moves)
-            done = iteration.converged(task, lam, size, violations, penalty, loss, pearson)
+            # Violations met during a sweep only suggest the end; a dry one confirms it.
+            dry = near
+            _sweep(A, task, lam, size, w, totals, shape, left, x, lifts, violations, moves, dry)
+            near = iteration.converged(task, lam, size, violations, penalty, loss, pearson)
+            for k in range(K):
+                near &= abs(moves[m + k]) * np.sqrt(totals[k]) <= level_tol
+            if dry:
+                if near:
+                    break
+                continue
             for k in range(K):
                 x[m + k] += lifts[k]
-                done &= (
-                    abs(moves[m + k]) * np.sqrt(totals[k])
-                    <= numbers[iteration.TOL] * numbers[iteration.UNIT] * task.norms[m]
-                )
                 for i in range(n):
                     eta[k, i] += (r[k, i] - left[k, i]) / (w[k, i] + families.LEAST) + lifts[k]
-            if not done:
-                mixed, follows = iteration.mix(mixer, x, moves, follows), True
+            mixed, follows = iteration.mix(mixer, x, moves, follows), True
         for v in range(m + K):
             B[point, v] = best[0, v] = x[v]
         iteration.remember(task, lam, best)

@@ -25,6 +25,9 @@ def _compile(function: Callable[..., Any], fastmath: Any, hidden: bool = False) 
         "error_model": "numpy",
         "fastmath": fastmath,
         "no_cfunc_wrapper": True,
+        # Counting references to each array passed costs more than a short loop, and only a
+        # function that allocates needs it.
+        "_nrt": "empty" in function.__code__.co_names,
         # Unpacking arguments from Python is most of what compiling a small function costs.
         "no_cpython_wrapper": hidden or function.__name__.startswith("_"),
     }

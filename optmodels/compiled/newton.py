@@ -30,9 +30,9 @@ def _penalty(task: Task, b: Array) -> float:
 def _aim(task: Task, core: active_set.State, point: Array, lam: float) -> None:
     """The model's linear term, for an expansion about this point; the ridge counts as loss."""
     for v in range(len(core.c)):
-        core.c[v] = (
-            point[1, v] - lam * task.terms[1, v] * point[0, v] + columns.dot(core.G, v, point[0])
-        )
+        pull = point[1, v] - lam * task.terms[1, v] * point[0, v]
+        core.c[v] = pull + columns.dot(core.G, v, point[0])
+        core.gradient[v] = core.c[v] - columns.dot(core.G, v, core.b)
 
 
 @jit
@@ -48,6 +48,7 @@ def follow(
     m, numbers = len(task.slots), task.numbers
     eta, w = np.empty(task.offset.shape), np.empty(task.offset.shape)
     trial, error, violations = np.empty((2, m)), np.empty(m), np.empty(m)
+    mixed = np.empty(m)
     for point in range(len(lams)):
         lam, r = lams[point], residuals[min(point, len(residuals) - 1)]
         least = numbers[LOSS] + lam * _penalty(task, best[0])
@@ -78,7 +79,7 @@ def follow(
                 best[0, v] = b[v]
                 pull = best[1, v] - lam * task.terms[1, v] * b[v]
                 change = pull - core.gradient[v]
-                core.c[v] += change
+                mixed[v] = core.c[v] + change
                 l1 = lam * task.terms[0, v]
                 above = pull - (l1 if b[v] >= 0 else -l1) if b[v] < task.terms[3, v] else 0.0
                 below = (l1 if b[v] > 0 else -l1) - pull if b[v] > task.terms[2, v] else 0.0
@@ -88,7 +89,10 @@ def follow(
                 break
             if numbers[SPENT] > numbers[ALLOWED]:
                 return point
-            bold, follows = iteration.mix(mixer, core.c, error, follows), True
+            bold, follows = iteration.mix(mixer, mixed, error, follows), True
+            for v in range(m):
+                core.gradient[v] += mixed[v] - core.c[v]
+                core.c[v] = mixed[v]
         iteration.remember(task, lam, best)
         numbers[SPENT], losses[point] = max(numbers[SPENT], 0.0), loss
         for v in range(m):

@@ -13,10 +13,10 @@ class ColumnStore:
     """Columns as the rows of `A`; slot 0 is the constant.
 
     Dense columns are gathered and centred when first asked for. Sparse ones are all there from the
-    start, and keep the part `rest` of their means.
+    start, and keep the part `rest` of their means. `rounded` keeps dense ones in float32.
     """
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, rounded: bool = False) -> None:
         self.design = design
         if design.sparse:
             from scipy import sparse
@@ -28,7 +28,7 @@ class ColumnStore:
                 A.data, A.indices.astype(np.uint32), A.indptr.astype(np.uint64)
             )
         else:
-            self.A, self.count = np.ones((1, design.n)), 1
+            self.A, self.count = np.ones((1, design.n), np.float32 if rounded else float), 1
             self.slot, self.rest = np.zeros(design.p, dtype=int), np.zeros(design.p)
 
     @property
@@ -42,7 +42,7 @@ class ColumnStore:
             if stop > len(self.A):
                 # Tall data get room for all their columns at once, as copying them is dear.
                 room = min(max(2 * stop, self.design.n // 4), self.design.p + 1)
-                self.A, old = np.empty((room, self.design.n)), self.A
+                self.A, old = np.empty((room, self.design.n), self.A.dtype), self.A
                 self.A[:start] = old[:start]
             self.design.columns(new, out=self.A[start:stop])
             self.slot[new], self.count = np.arange(start, stop), stop
@@ -93,7 +93,7 @@ def weighted_gram(A: Matrix, slots: Array, scale: Array, classes: Array | None =
     def work(hand: Any) -> Any:
         total = 0.0
         for part in hand:
-            Z = A[slots, part]
+            Z = A[slots, part].astype(float, copy=False)
             Z *= scale[part] if classes is None else scale[classes, part]
             total += Z @ Z.T
         return total

@@ -65,7 +65,7 @@ class Family:
         threads.each(work, threads.slices(len(eta), -(-len(eta) // 2)), LINK_COST * eta.size)
         return Derivatives(totals[:, 0], totals[:, 1], r, w)
 
-    @property
+    @cached_property
     def saturated(self) -> float:
         """The least loss that any η approaches."""
         return 0.0

@@ -1,5 +1,6 @@
 """Families whose response is a class."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class Multinomial(Family):
             "y holds fractions, which are no class labels; give labels or a matrix of shares."
         )
 
-    @property
+    @cached_property
     def saturated(self) -> float:
         return float(-x_log_x(self.shares).sum(axis=0) @ self.s)
 

@@ -1,11 +1,12 @@
 """Cox's proportional hazards."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from optmodels import measures, validation
-from optmodels.arrays import Array, Matrix, dense
+from optmodels.arrays import Array, Matrix, dense, or_one
 from optmodels.errors import InputError
 from optmodels.families.base import Derivatives, Family
 from optmodels.families.numeric import x_log_x
@@ -47,7 +48,7 @@ class Cox(Family):
         order, ends = self.ties
         return np.add.reduceat(values.take(order, axis=-1), np.r_[0, ends[:-1]], axis=-1)
 
-    @property
+    @cached_property
     def saturated(self) -> float:
         return float(x_log_x(self.deaths).sum())
 
@@ -63,7 +64,7 @@ class Cox(Family):
         if len(slots) * len(self.s) <= MOST_MEANS:
             risk = self.s * np.exp(np.minimum(eta[0] - eta[0, self.ties[0]].max(), 0.0))
             means = self._by_tie(dense(A[slots]) * risk).cumsum(axis=1)
-            means *= np.sqrt(self.deaths) / self._by_tie(risk).cumsum()
+            means *= np.sqrt(self.deaths) / or_one(self._by_tie(risk).cumsum())
             H -= means @ means.T
         return H
 
@@ -85,7 +86,7 @@ class Cox(Family):
 
     def measures(self) -> dict[str, Any]:
         def deviance(y: Array, eta: Array, weights: Array) -> Array:
-            part = Cox(y, weights)
+            part = Cox(y, weights / weights.mean())  # as cv.glmnet scales them
             return 2 * (part.at(eta[:, None]).loss - part.saturated)
 
-        return {"deviance": measures.Added(deviance)}
+        return {"deviance": measures.Added(deviance, lambda y: y[:, 1])}

@@ -1,5 +1,6 @@
 """Families whose response is a number."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class Poisson(Family):
             raise InputError(f"y is negative at row {self.given.argmin()}; counts must be ≥ 0.")
         self.y, self.s = self.given[None], weights
 
-    @property
+    @cached_property
     def saturated(self) -> float:
         return float(self.s @ (self.given - x_log_x(self.given)))
 

@@ -253,9 +253,11 @@ class GLMNet(Model):
             moved = self.problem.predictor(b.reshape(1, -1), np.zeros((1, len(scale))))[0]
             return b.ravel(), replace(self.problem, offset=moved).null[0]
         level = intercept / scale - lowered + b @ self.design.centre
+        if self.name == "multinomial":
+            level -= level.mean()
         # Under a large offset an intercept cannot be written to full accuracy, which is no fault.
         problem = self.problem
-        noise = ROUNDING * (np.abs(lowered) + np.abs(b) @ np.abs(self.design.centre))
+        noise = ROUNDING * (np.abs(lowered) + np.abs(b) @ np.abs(self.design.centre)).max()
         step = problem.family.level_step(
             problem.family.at(problem.predictor(b.reshape(1, -1), level[None]))
         )[0]

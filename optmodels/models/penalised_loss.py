@@ -28,6 +28,7 @@ class PenalisedLoss:
 
     b lists one class's coefficients after another's, and `level` is the intercept for centred
     columns. `regression` is there if the loss is Gaussian, when the family's y is its Y.
+    `rounded` lets solvers read the columns in float32; a certificate never does.
     """
 
     design: Design
@@ -36,6 +37,7 @@ class PenalisedLoss:
     offset: Array
     intercept: bool
     regression: Regression | None = None
+    rounded: bool = False
 
     @property
     def classes(self) -> int:
@@ -47,7 +49,7 @@ class PenalisedLoss:
 
     @cached_property
     def store(self) -> ColumnStore:
-        return ColumnStore(self.design)
+        return ColumnStore(self.design, self.rounded)
 
     @cached_property
     def null(self) -> tuple[Array, Derivatives]:
@@ -88,7 +90,8 @@ class PenalisedLoss:
         scale = np.maximum(objective - self.family.saturated, EPS**0.5 * self._null_deviance)
         for i in np.flatnonzero((gaps > tol * scale) & (stationarity <= 1e3 * tol * self.unit)):
             smooth = self.penalty.smooth(B[i], lams[i]) & (self.norms > 0)
-            for free in (smooth & (lams[i] * (self.penalty.l1 + self.penalty.l2) == 0), smooth):
+            unpenalised = smooth & (lams[i] * (self.penalty.l1 + self.penalty.l2) == 0)
+            for free in (unpenalised, smooth)[: 1 + (len(B) == 1)]:  # a path is cheaper to re-solve
                 if gaps[i] > tol * scale[i] and 0 < free.sum() <= MOST_NEWTON_VARIABLES:
                     b, level = self._newton(B[i], levels[i], lams[i], np.flatnonzero(free))
                     _, better, gap, *_ = self._bounds(b[None], level[None], lams[i : i + 1])[:, 0]

@@ -20,7 +20,9 @@ def refute(problem: PenalisedLoss, b: Array, level: Array, lam: float) -> None:
     penalty, design = problem.penalty, problem.design
     free = (lam * (penalty.l1 + penalty.l2) == 0) & np.isinf(penalty.terms[2:]).any(axis=0)
     free = np.flatnonzero(free & (problem.norms > 0))
-    if not (len(free) or problem.intercept) or (pairs := problem.family.orderings()) is None:
+    # Every class has rows, so that intercepts alone run off only if all counts are zero.
+    runaway = problem.intercept and not (problem.family.y @ problem.family.s).all()
+    if not (len(free) or runaway) or (pairs := problem.family.orderings()) is None:
         return
     high, low = pairs
     eta = np.append(problem.predictor(b[None], level[None]), 0.0)

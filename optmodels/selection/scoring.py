@@ -50,12 +50,12 @@ class Scorer:
             condensed = self._condensed(pairs)
         errors, weights = [np.empty(0)] * len(pairs), np.empty(len(pairs))
 
+
         def work(k: int) -> None:
             train, test = pairs[k]
-            weights[k] = model.weights[test].sum()
             try:
                 scores = self._scores(train) if condensed is None else condensed(k)
-                errors[k] = self._error(scores, train, test)
+                errors[k], weights[k] = self._error(scores, train, test)
             except OptModelsError as error:
                 error.add_note(f"This arose on the training rows of fold {k}.")
                 raise
@@ -75,16 +75,15 @@ class Scorer:
         scores = self._fitted(self.model.restrict(train).core)
         return lambda rows: self.model.held_out_scores(scores, rows, train)
 
-    def _error(self, scores: Callable[[Array], Array], train: Array, test: Array) -> Array:
+    def _error(self, scores: Callable[[Array], Array], train: Array, test: Array) -> tuple[Array, float]:
+        """A fold's error at each value, and the fold's weight."""
         y, weights = self.model.targets, self.model.weights
         if not isinstance(self.measure, Added):
-            return self.measure(y[test], scores(test), weights[test])
+            return self.measure(y[test], scores(test), weights[test]), weights[test].sum()
         rows, total = np.r_[train, test], self.measure.total
-        every = scores(rows)
-        added = total(y[rows], every, weights[rows]) - total(
-            y[train], every[:, : len(train)], weights[train]
-        )
-        return added / weights[test].sum()
+        every, weight = scores(rows), weights[test] @ self.measure.counts(y[test])
+        without = total(y[train], every[:, : len(train)], weights[train])
+        return (total(y[rows], every, weights[rows]) - without) / (weight or 1.0), weight
 
     def _condensed(self, pairs: Partition) -> Callable[[int], Callable[[Array], Array]] | None:
         """For squared loss on tall data: each fold's Gram matrix is formed once, and a training set
@@ -151,4 +150,4 @@ def _mean_and_se(errors: Array, weights: Array) -> tuple[Array, Array]:
     shares = weights / weights.sum()
     mean = errors @ shares
     spread = np.square(errors - mean[:, None]) @ shares
-    return mean, np.sqrt(spread / (len(shares) - 1 or np.nan))
+    return mean, np.sqrt(spread / (np.count_nonzero(shares) - 1 or np.nan))

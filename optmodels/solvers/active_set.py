@@ -53,6 +53,7 @@ class Quadratic:
     def follow(self, lams: Array) -> Array:
         """The minimiser at each penalty, one per row."""
         lams, out, done = np.array(lams, float), np.empty((len(lams), len(self.columns))), 0
+        compiled.active_set.update_gradient(self.state)
         while done < len(lams):
             done = compiled.active_set.follow(self.state, lams, done, self.y_norm, self.ridged, out)
         return out
@@ -85,5 +86,5 @@ class Quadratic:
             R=np.empty((free, free)),
             z=np.empty(free),
             scratch=np.empty((min(BATCH, free), free + 1)),
-            counts=np.zeros(3, np.int64),
+            counts=np.zeros(4, np.int64),
         )

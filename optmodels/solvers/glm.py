@@ -9,6 +9,7 @@ import numpy as np
 
 from optmodels.arrays import Array, or_one
 from optmodels.design.condensed import Scatter
+from optmodels.design.matrix import Design
 from optmodels.errors import InputError
 from optmodels.models import separation
 from optmodels.models.glmnet import GLMNet
@@ -16,13 +17,14 @@ from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.models.penalty import Penalty
 from optmodels.solution import Solution
 from optmodels.solvers.batch import Batch, LinearScores
-from optmodels.solvers.pathwise import MARGIN, Follower
+from optmodels.solvers.pathwise import MARGIN, Follower, trace_path
 
 # glmnet's rules for ending a default path: never before five penalties; once this much of the
 # deviance is explained; or once it gains less than the share STALL over so many steps.
 LEAST_LENGTH, SATURATED = 5, 0.999
 STALL = {"poisson": (1e-4, 4), "cox": (1e-3, 4)}
 USUAL_STALL = (1e-5, 1)
+STOPPED = "the deviance explained has stopped growing"
 # Ridge has no penalty at which all is zero; glmnet starts from that of this l1_ratio.
 LEAST_L1_RATIO = 1e-3
 
@@ -36,12 +38,18 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
         coefs, intercepts = model.outward(trace.B, trace.levels)
         yield Solution(trace.solver, coefs[0], None if problem.regression else intercepts[0])
         problem, start = model.problem, (trace.B[0], trace.levels[0])
+    if problem.penalty.size > 1:  # descent crawls on nearly dependent columns; an interior point does not
+        from optmodels.builders.glm import glmnet
+        from optmodels.solvers.generic import generic
+
+        yield from generic("clarabel", partial(glmnet, model), "clarabel")
 
 
 def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
     problem, default = _condensed(model), values is None
-    follower = Follower(problem, MARGIN * tol)
     lams = _default_grid(model, problem, tol) if default else values
+    if problem.regression is None and tol >= 1e-6 and _rounds_well(problem.design):
+        problem = replace(problem, rounded=True)
     order = np.argsort(-lams, kind="stable")
     capped = model.cuts_paths
 
@@ -50,7 +58,7 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
             _end(model, B if capped else None, model.explained(losses) if default else None)[1]
         )
 
-    trace = follower.follow(lams[order], enough if default or capped else None)
+    trace = trace_path(problem, MARGIN * tol, lams[order], enough if default or capped else None)
     B, levels, order = trace.B, trace.levels, order[: len(trace.B)]
     if default and (problem.penalty.l1 > 0).any():  # at the first penalty, only rounding moves them
         B[0, problem.penalty.l1 > 0] = 0.0
@@ -78,8 +86,14 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
         df=np.count_nonzero(coefs if coefs.ndim == 2 else coefs.any(axis=2), axis=1),
         values=points.lams[pick],
         explained=points.explained[pick],
-        note=note if length < len(lams) else "",
+        note=(note or STOPPED) if length < len(lams) else "",
     )
+
+
+def _rounds_well(design: Design) -> bool:
+    """Columns past the cache are read twice as fast in float32, whose errors many rows average out."""
+    fits = 1e-15 < design.norms[design.norms > 0].min(initial=1.0) and design.norms.max() < 1e15
+    return not design.sparse and design.n >= 2000 and design.entries >= 2**18 and bool(fits)
 
 
 def _fit(model: GLMNet, points: Any, solver: str, tol: float, kept: Array, i: int) -> Any:
@@ -139,7 +153,7 @@ def _end(model: GLMNet, B: Array | None, explained: Array | None) -> tuple[int, 
     if explained is not None and len(explained) >= LEAST_LENGTH:
         share, steps = STALL.get(model.name, USUAL_STALL)
         now, before = explained[LEAST_LENGTH - 1 :], explained[LEAST_LENGTH - 1 - steps : -steps]
-        relative = 1.0 if model.family.classes is not None else now
+        relative = 1.0 if model.family.classes is not None else 1 - now if model.family.several else now
         for reached, reason in (
             (
                 now > SATURATED,
@@ -147,7 +161,7 @@ def _end(model: GLMNet, B: Array | None, explained: Array | None) -> tuple[int, 
             ),
             (
                 (now - before < share * relative) & (now > 1e-2),
-                "the deviance explained has stopped growing",
+                STOPPED,
             ),
         ):
             if reached.any():

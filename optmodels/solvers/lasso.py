@@ -12,7 +12,7 @@ from optmodels.solution import Solution
 from optmodels.solvers import direct
 from optmodels.solvers.batch import Batch, Event
 from optmodels.solvers.engines import Exact
-from optmodels.solvers.pathwise import MARGIN, Follower
+from optmodels.solvers.pathwise import MARGIN, Follower, trace_path
 from optmodels.solvers.ridge_path import penalised_batch
 
 MOST_PIECES = 500
@@ -47,7 +47,7 @@ def lasso_path(model: Lasso, name: str, values: Any, tol: float) -> Batch:
         solver = Exact.name
     elif name == "lam":
         lams, order = values, np.argsort(-values, kind="stable")
-        trace = follower.follow(lams[order])
+        trace = trace_path(follower.problem, follower.tol, lams[order])
         B, solver = (
             trace.B if (np.diff(order) > 0).all() else trace.B[np.argsort(order)],
             trace.solver,

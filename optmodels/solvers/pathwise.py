@@ -5,10 +5,12 @@ those, and one matrix product checks them all against every column.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from optmodels import threads
 from optmodels.arrays import Array, or_one
 from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.solvers.engines import Descent, Engine, Exact, Newton, Point, Stretch
@@ -34,6 +36,31 @@ class Trace:
     solver: str
 
 
+Enough = Callable[[Array, Array], bool]
+
+
+def trace_path(problem: PenalisedLoss, tol: float, lams: Array, enough: Enough | None = None) -> Trace:
+    """Descent is one long sequential loop, so on large data two threads take alternate penalties."""
+    design = problem.design
+    descends = problem.penalty.size > 1 or (design.sparse and design.p > WHOLE_GRAM)
+    if not descends or len(lams) < 2 * LOOK_AHEAD or design.entries < 2**17 or not threads.spare():
+        return Follower(problem, tol).follow(lams, enough)
+    traces: list[Any] = [None, None]
+    if design.sparse:
+        problem.store.slots(np.arange(0))  # one store, which is never written, serves both
+
+    def work(half: int) -> None:
+        own = problem if design.sparse else replace(problem)
+        traces[half] = Follower(own, tol).follow(lams[half::2], enough)
+
+    threads.each(work, range(2), np.inf)
+    count = min(2 * len(traces[0].B), 2 * len(traces[1].B) + 1)
+    B, levels = np.empty((count, traces[0].B.shape[1])), np.empty((count, problem.classes))
+    for half, trace in enumerate(traces):
+        B[half::2], levels[half::2] = trace.B[: len(B[half::2])], trace.levels[: len(B[half::2])]
+    return Trace(B, levels, traces[0].solver)
+
+
 class Follower:
     """Keeps its last solutions, so that each call starts warm. `tol` is for iterative engines."""
 
@@ -54,13 +81,15 @@ class Follower:
         self.exact_only = False
 
     def follow(
-        self, lams: Array, enough: Callable[[Array, Array | None], bool] | None = None
+        self, lams: Array, enough: Enough | None = None
     ) -> Trace:
         """Solve at falling penalties, until `enough` says so of the solutions and losses so far."""
         B, levels = (
             np.zeros((len(lams), len(self.start.b))),
             np.zeros((len(lams), self.problem.classes)),
         )
+        if not self.usable.any():
+            return Trace(B, levels + self.problem.null[0], "closed form")
         losses, done, retry = np.empty(len(lams)), 0, False
         while done < len(lams):
             ahead = lams[done : done + LOOK_AHEAD]
@@ -126,19 +155,13 @@ class Follower:
             | (self.price == 0)
             | (self.inside & retry)
         )
-        heading = now = self.gradient()
-        if (
-            len(older := [point for point in self.past if point.lam > self.start.lam])
-            and lam < self.start.lam
-        ):
-            ahead = (self.start.lam - lam) / (older[-1].lam - self.start.lam)
-            heading = now + min(ahead, 8.0) * (now - older[-1].gradient)
-        ratios = np.maximum(
-            self._ratios(heading), self._ratios(now) * (lam / self.start.lam if len(older) else 1.0)
-        )
+        now, start = self.gradient(), self.start.lam
+        ratios = self._ratios(now)
+        if lam < start and (older := [point for point in self.past if point.lam > start]):
+            ahead = min((start - lam) / (older[-1].lam - start), 8.0)
+            heading = self._ratios(now + ahead * (now - older[-1].gradient))
+            ratios = np.maximum(heading, ratios * (1.0 if retry else lam / start))
         ratios *= usable & ~wanted
-        if retry:  # those at fault come first
-            ratios += (self._ratios(now) > self.start.lam) * (ratios > 0) * self._ratios(now)
         count = min(
             2 * np.count_nonzero(ratios > lam) + FEW // 2,
             max(np.count_nonzero(wanted), FEW),
