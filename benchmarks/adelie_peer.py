@@ -26,12 +26,18 @@ if family == "multinomial":
     y = np.eye(int(y.max()) + 1)[y.astype(int)]
 y = np.ascontiguousarray(y)
 glm = {
-    "cox": lambda: adelie.glm.cox(np.zeros(len(y)), y[:, 0].copy(), y[:, 1].copy(), tie_method="breslow"),
+    "cox": lambda: adelie.glm.cox(
+        np.zeros(len(y)), y[:, 0].copy(), y[:, 1].copy(), tie_method="breslow"
+    ),
     "mgaussian": lambda: adelie.glm.multigaussian(y),
 }.get(family, lambda: getattr(adelie.glm, family)(y))
 # Its losses for K responses are divided by K, and its groups are weighted by √K.
 K = y.shape[1] if family in ("multinomial", "mgaussian") else 1
-options = {"lmda_path": a["lams"] / K, "alpha": job["options"]["l1_ratio"], "intercept": family != "cox"}
+options = {
+    "lmda_path": a["lams"] / K,
+    "alpha": job["options"]["l1_ratio"],
+    "intercept": family != "cox",
+}
 if K > 1:
     options["penalty"] = np.ones(X.shape[1])
 
@@ -42,7 +48,12 @@ for threads in (1, 2):
         start = time.perf_counter()
         matrix = adelie.matrix.dense if "X" in a else adelie.matrix.sparse
         state = adelie.grpnet(
-            matrix(X, n_threads=threads), glm(), n_threads=threads, early_exit=False, progress_bar=False, **options
+            matrix(X, n_threads=threads),
+            glm(),
+            n_threads=threads,
+            early_exit=False,
+            progress_bar=False,
+            **options,
         )
         times.append(time.perf_counter() - start)
     best = min(best, np.median(times))

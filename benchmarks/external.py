@@ -39,7 +39,10 @@ def _run(command: list[str], arrays: dict[str, Any], options: dict[str, Any]) ->
 @cache
 def _has_r(package: str) -> bool:
     command = ["Rscript", "-e", f"library({package}); library(jsonlite)"]
-    return bool(shutil.which("Rscript")) and not subprocess.run(command, capture_output=True).returncode
+    return (
+        bool(shutil.which("Rscript"))
+        and not subprocess.run(command, capture_output=True).returncode
+    )
 
 
 def r(package: str, job: str, arrays: dict[str, Any], **options: Any) -> Callable[[], Timed] | None:
@@ -50,4 +53,6 @@ def r(package: str, job: str, arrays: dict[str, Any], **options: Any) -> Callabl
 def adelie(arrays: dict[str, Any], **options: Any) -> Callable[[], Timed] | None:
     """adelie needs an older NumPy, so ADELIE_PYTHON names an interpreter that has it."""
     python = os.environ.get("ADELIE_PYTHON")
-    return (lambda: _run([python, str(HERE / "adelie_peer.py")], arrays, options)) if python else None
+    return (
+        (lambda: _run([python, str(HERE / "adelie_peer.py")], arrays, options)) if python else None
+    )

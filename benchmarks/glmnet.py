@@ -40,7 +40,9 @@ def _path_objective(X: Any, y: Any, family: str, l1_ratio: float, lams: Any, ans
     sigma = np.sqrt(np.maximum((X * X).mean(axis=0) - X.mean(axis=0) ** 2, 0))
     total, c = 0.0, y.std() if family == "gaussian" else 1
     for lam, B, intercept in zip(lams, coefs, intercepts, strict=True):
-        sizes = sigma[:, None] * (np.linalg.norm(B, axis=1)[:, None] if family == "mgaussian" else np.abs(B))
+        sizes = sigma[:, None] * (
+            np.linalg.norm(B, axis=1)[:, None] if family == "mgaussian" else np.abs(B)
+        )
         penalty = l1_ratio * sizes.sum() + (1 - l1_ratio) / (2 * c) * np.sum(sizes**2)
         total += _loss(family, y, X @ B + intercept) / n + lam * penalty
     return total
@@ -55,7 +57,9 @@ def grid(X: Any, y: Any, family: str, l1_ratio: float = 1.0, ratio: float | None
     return top * np.geomspace(1, ratio or (1e-4 if X.shape[0] > X.shape[1] else 1e-2), 100)
 
 
-def _path(what: str, X: Any, y: Any, family: str, l1_ratio: float = 1.0, ratio: float | None = None) -> Workload:
+def _path(
+    what: str, X: Any, y: Any, family: str, l1_ratio: float = 1.0, ratio: float | None = None
+) -> Workload:
     lams = grid(X, y, family, l1_ratio, ratio)
     arrays, options = {"X": X, "y": y, "lams": lams}, {"family": family, "l1_ratio": l1_ratio}
     peers = {"glmnet": external.r("glmnet", "path", arrays, **options)}
@@ -75,7 +79,9 @@ def gaussian_paths(seed: int) -> Iterator[Workload]:
     for shape in [(20000, 500), (500, 20000), (500, 20000, "F"), (442, 20)]:
         yield _path("", *data.regression(seed, *shape), "gaussian")
     X, y = data.regression(seed, 2500, 2500)
-    yield _path("", X[: min(X.shape), : min(X.shape)].copy(), y[: min(X.shape)], "gaussian", ratio=1e-3)
+    yield _path(
+        "", X[: min(X.shape), : min(X.shape)].copy(), y[: min(X.shape)], "gaussian", ratio=1e-3
+    )
     yield _path("elastic net", *data.regression(seed, 1000, 5000), "gaussian", 0.5)
     yield _path("text", *data.text(seed, 10000, 30000), "gaussian")
     yield _path("diabetes", *datasets.load_diabetes(return_X_y=True), "gaussian")
@@ -98,7 +104,9 @@ def response(family: str, y: Any) -> Any:
 def glm_paths(seed: int) -> Iterator[Workload]:
     for family in ("binomial", "poisson", "multinomial", "cox", "mgaussian"):
         large = family in ("binomial", "poisson")
-        for shape in [(20000, 200), (500, 20000), (300, 12)] if large else [(8000, 100), (300, 5000)]:
+        for shape in (
+            [(20000, 200), (500, 20000), (300, 12)] if large else [(8000, 100), (300, 5000)]
+        ):
             X, y = data.regression(seed, *shape)
             yield _path("", X, response(family, y), family)
     X, y = data.regression(seed, 1000, 1000)
@@ -135,7 +143,10 @@ def _single(what: str, X: Any, y: Any, share: float, l1_ratio: float = 1.0) -> W
     options = {"alpha": alpha} | ({"l1_ratio": l1_ratio} if l1_ratio < 1 else {})
     name = "ElasticNet" if l1_ratio < 1 else "Lasso"
     peers = {"scikit-learn": fitter(getattr(linear_model, name), columns, y, **options)}
-    peers |= {peer: fitter(data.optional(peer, name), columns, y, **options) for peer in ("skglm", "celer")}
+    peers |= {
+        peer: fitter(data.optional(peer, name), columns, y, **options)
+        for peer in ("skglm", "celer")
+    }
     l1, l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
 
     def ours() -> Any:
@@ -151,7 +162,12 @@ def _single(what: str, X: Any, y: Any, share: float, l1_ratio: float = 1.0) -> W
 
 
 def single_fits(seed: int) -> Iterator[Workload]:
-    for shape, share in [((20000, 500), 0.01), ((500, 20000), 0.05), ((2000, 2000), 0.01), ((442, 20), 0.01)]:
+    for shape, share in [
+        ((20000, 500), 0.01),
+        ((500, 20000), 0.05),
+        ((2000, 2000), 0.01),
+        ((442, 20), 0.01),
+    ]:
         yield _single("", *data.regression(seed, *shape), share)
     yield _single("elastic net", *data.regression(seed, 1000, 5000, "F"), 0.02, 0.5)
     yield _single("text", *data.text(seed, 10000, 30000), 0.05)

@@ -70,7 +70,9 @@ def test_separation(family, x, y, solver):
 def test_one_separated_row_among_many():
     X, y = sample("binomial", 20000, 3)
     assert om.solve(om.GLMNet(X, y, "binomial", 0)).certificate.ok
-    model = om.GLMNet(np.c_[X, np.arange(20000) == 7], y, "binomial", 0.01, penalty_factor=[1, 1, 1, 0])
+    model = om.GLMNet(
+        np.c_[X, np.arange(20000) == 7], y, "binomial", 0.01, penalty_factor=[1, 1, 1, 0]
+    )
     with pytest.raises(om.UnboundedError) as caught:
         om.solve(model)
     assert np.array_equal(np.sign(caught.value.witness), [0, 0, 0, 2 * y[7] - 1])
@@ -96,7 +98,9 @@ def test_weights_storage_and_units_change_nothing(family):
     weights, units = np.arange(80) % 3, 10.0 ** np.linspace(-9, 9, 6)
     rows = np.repeat(np.arange(80), weights)
     plain = om.solve(om.GLMNet(X[rows], y[rows], family, 0.02))
-    other = om.solve(om.GLMNet(sparse.csc_array((X + 1e5) * units), y, family, 0.02, sample_weight=weights))
+    other = om.solve(
+        om.GLMNet(sparse.csc_array((X + 1e5) * units), y, family, 0.02, sample_weight=weights)
+    )
     assert_close((other.coef.T * units).T, plain.coef, 1e-7)
 
 
@@ -106,12 +110,16 @@ def test_wide_paths_agree_between_engines_and_with_a_twin(family, store, monkeyp
     X, y = sample(family, 60, 300)
     model = om.GLMNet(store(X * (np.abs(X) > 1)), y, family, n_lams=30, lam_min_ratio=0.05)
     path = om.path(model)
-    assert path[-1].objective == pytest.approx(om.solve(model.replace(lam=path.values[-1]), "clarabel").objective, rel=2e-6)
+    assert path[-1].objective == pytest.approx(
+        om.solve(model.replace(lam=path.values[-1]), "clarabel").objective, rel=2e-6
+    )
     monkeypatch.setattr(pathwise, "LARGE", 0)
     monkeypatch.setattr(pathwise, "CROWDED", 0)
     descended = om.path(model, lam=path.values)
     assert descended[-1].solver == "coordinate descent"
-    assert_allclose([fit.objective for fit in descended], [fit.objective for fit in path], rtol=2e-6)
+    assert_allclose(
+        [fit.objective for fit in descended], [fit.objective for fit in path], rtol=2e-6
+    )
 
 
 def test_sparse_data_is_never_filled_in():
@@ -132,7 +140,9 @@ def test_the_conversions_from_scikit_learn():
         assert_close(fit.coef.T, peer.fit(X, y).coef_.reshape(fit.coef.T.shape), 1e-6)
 
     t = 0.1 * 0.3 + 0.1 * 0.7 * sample("gaussian")[1].std()
-    check(linear_model.ElasticNet(0.1, l1_ratio=0.3, tol=1e-12), "gaussian", lam=t, l1_ratio=0.03 / t)
+    check(
+        linear_model.ElasticNet(0.1, l1_ratio=0.3, tol=1e-12), "gaussian", lam=t, l1_ratio=0.03 / t
+    )
     check(linear_model.LogisticRegression(C=2, tol=1e-12), "binomial", lam=1 / 160, l1_ratio=0)
     check(linear_model.PoissonRegressor(alpha=0.1, tol=1e-12), "poisson", lam=0.1, l1_ratio=0)
     check(linear_model.MultiTaskLasso(0.1, tol=1e-12), "mgaussian", lam=0.1)
@@ -158,7 +168,11 @@ def test_counts_and_shares_are_repeated_rows():
     expected = om.solve(om.GLMNet(rows[0][:, None], rows[1], "binomial", 0.05)).coef
     totals = counts.sum(axis=1)
     assert_close(om.solve(om.GLMNet(X, counts, "binomial", 0.05)).coef, expected, 1e-8)
-    assert_close(om.solve(om.GLMNet(X, counts[:, 1] / totals, "binomial", 0.05, sample_weight=totals)).coef, expected, 1e-8)
+    assert_close(
+        om.solve(om.GLMNet(X, counts[:, 1] / totals, "binomial", 0.05, sample_weight=totals)).coef,
+        expected,
+        1e-8,
+    )
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
@@ -173,7 +187,9 @@ def test_caps_exclusions_and_saturation(family):
     assert capped.df.max() <= 5 < whole.df[len(capped)]
     assert "max_variables" in capped.note
     assert om.path(model.replace(max_ever_active=8)).coefs.any(axis=0).sum() <= 8
-    assert np.array_equal(om.cross_validate(model.replace(max_variables=5), 4).values, capped.values)
+    assert np.array_equal(
+        om.cross_validate(model.replace(max_variables=5), 4).values, capped.values
+    )
 
 
 @pytest.mark.parametrize("intercept", [False, True])
@@ -191,7 +207,9 @@ def test_condensed_folds_match_refitting(kind, intercept, monkeypatch):
     monkeypatch.setattr(scoring.Scatter, "pooled", lambda parts: used.append(1) or pooled(parts))
     quick = om.cross_validate(model, folds, lam=lams, tol=1e-10)
     monkeypatch.setattr(scoring, "TALL", np.inf)
-    assert_allclose(quick.mean, om.cross_validate(model, folds, lam=lams, tol=1e-10).mean, rtol=1e-7)
+    assert_allclose(
+        quick.mean, om.cross_validate(model, folds, lam=lams, tol=1e-10).mean, rtol=1e-7
+    )
     assert len(used) == 5
 
 

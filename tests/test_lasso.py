@@ -35,7 +35,9 @@ def test_the_ends_of_the_path():
 
 def test_the_diabetes_path_has_twelve_steps():
     table = csv("esl/diabetes.csv")
-    path = om.path(om.Lasso(stack(table, list(table)[:10]), table["y"], intercept=True), budget="knots")
+    path = om.path(
+        om.Lasso(stack(table, list(table)[:10]), table["y"], intercept=True), budget="knots"
+    )
     assert [event.column + 1 for event in path.events] == [3, 9, 4, 7, 2, 10, 5, 8, 6, 1, 7, 7]
     assert [event.change for event in path.events[-3:]] == ["enters", "leaves", "enters"]
     assert len(path) == 13
@@ -61,7 +63,9 @@ def test_the_path_is_straight_between_knots_under_ties_and_dependence(seed):
     path = om.path(om.Lasso(X, y), lam="knots")
     for i in range(len(path) - 1):
         between = path.at(path.values[i : i + 2].mean())
-        np.testing.assert_allclose(X @ between.coef, X @ path.coefs[i : i + 2].mean(axis=0), atol=1e-7)
+        np.testing.assert_allclose(
+            X @ between.coef, X @ path.coefs[i : i + 2].mean(axis=0), atol=1e-7
+        )
 
 
 @pytest.mark.parametrize("shape", [(300, 100), (40, 3000)])
@@ -74,4 +78,6 @@ def test_grids_in_any_order_are_exact(shape, store):
     assert max(fit.certificate.error for fit in falling) < 1e-9
     order = np.random.default_rng(0).permutation(100)[:30]
     assert_close(om.path(model, lam=falling.values[order]).coefs, falling.coefs[order])
-    assert_close(om.path(model, budget=[falling[i].budget for i in order]).coefs, falling.coefs[order])
+    assert_close(
+        om.path(model, budget=[falling[i].budget for i in order]).coefs, falling.coefs[order]
+    )

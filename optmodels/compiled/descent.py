@@ -160,7 +160,7 @@ def follow(
             for i in range(n):
                 eta[k, i] += x[m + k]
         least, mixed, follows, near = np.inf, False, False, False
-        mixer.count[0], age = 0, age if data.code == families.GAUSSIAN else RENEW
+        mixer.filled[0], age = 0, age if data.code == families.GAUSSIAN else RENEW
         while True:
             loss, pearson = families.evaluate(data, eta, r, fitted)
             penalty = lam * _penalty(task, x, size)
@@ -171,7 +171,7 @@ def follow(
                     x[j] = mixer.iterates[iteration.DEPTH, j] if mixed else kept[j]
                 if not mixed:
                     caution, age = 2 * caution, RENEW
-                mixer.count[0], mixed, follows, near = 0, False, False, False
+                mixer.filled[0], mixed, follows, near = 0, False, False, False
                 if numbers[SPENT] <= 2 * numbers[ALLOWED]:
                     continue
                 return point
@@ -184,7 +184,7 @@ def follow(
                 return point
             if age >= RENEW:
                 _weigh(A, task, data, size, centred, caution, fitted, w, totals, shape)
-                mixer.count[0], age, follows = 0, 0, False
+                mixer.filled[0], age, follows = 0, 0, False
             age += data.code != families.GAUSSIAN
             for k in range(K):
                 total = 0.0

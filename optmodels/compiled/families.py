@@ -15,6 +15,8 @@ from optmodels.compiled.jit import exp, inner, jit, log1p
 GAUSSIAN, BINOMIAL, POISSON, MULTINOMIAL, COX = range(5)
 # Keeps a ratio of two vanishing numbers finite.
 LEAST = 1e-280
+# How far η may exceed the number that is subtracted from it before `exp`.
+HEADROOM = 30.0
 
 
 class Response(NamedTuple):
@@ -93,23 +95,32 @@ def _multinomial(y: Array, s: Array, eta: Array, r: Array, w: Array) -> tuple[fl
 def _cox(data: Response, eta: Array, r: Array, w: Array) -> tuple[float, float]:
     """Breslow's partial likelihood: each event is a softmax over its risk set."""
     status, s, order, ends = data.y[0], data.s, data.order, data.ends
-    hazards, top = np.empty(len(ends)), -np.inf
+    hazards, tops = np.empty(len(ends)), np.empty(len(ends))
     loss = pearson = risk = hazard = 0.0
-    for i in order:
-        top = max(top, eta[i])
+    # Each η is taken relative to a top that rises with its risk set, so that no sum can vanish.
     for i in range(len(s)):
-        w[i] = s[i] * exp(eta[i] - top)
+        w[i] = 0.0
+    start, top = 0, -np.inf
+    for tie in range(len(ends)):
+        for position in range(start, ends[tie]):
+            if eta[order[position]] > top + HEADROOM:
+                top = eta[order[position]]
+        for position in range(start, ends[tie]):
+            w[order[position]] = eta[order[position]] - top
+        tops[tie], start = top, ends[tie]
+    for i in range(len(s)):
         r[i] = s[i] * status[i]
-        loss += r[i] * (top - eta[i])
+        loss -= r[i] * w[i]
+        w[i] = s[i] * exp(w[i])
     start = 0
     for tie in range(len(ends)):
         deaths = inverse = 0.0
+        if tie and tops[tie] != tops[tie - 1]:
+            risk *= exp(tops[tie - 1] - tops[tie])
         for position in range(start, ends[tie]):
             i = order[position]
             risk, deaths = risk + w[i], deaths + r[i]
             inverse += r[i] / (w[i] + LEAST)
-        if risk < 1e30 * LEAST:
-            return np.inf, np.inf
         hazards[tie], start = deaths / risk, ends[tie]
         loss += deaths * np.log(risk)
         pearson += risk * inverse - deaths
@@ -119,6 +130,8 @@ def _cox(data: Response, eta: Array, r: Array, w: Array) -> tuple[float, float]:
         hazard += hazards[tie]
         for position in range(ends[tie - 1] if tie else 0, ends[tie]):
             w[order[position]] = hazard
+        if tie and tops[tie] != tops[tie - 1]:
+            hazard *= exp(tops[tie - 1] - tops[tie])
     for i in range(len(s)):
         w[i] *= r[i]
         r[i] = s[i] * status[i] - w[i]

@@ -13,7 +13,7 @@ from optmodels.compiled.jit import inner, jit
 # of those may be spent; and how many solutions are remembered.
 SATURATED, UNIT, TOL, LOSS, SPENT, ALLOWED, REMEMBERED = range(7)
 # Iterates that Anderson's method mixes.
-DEPTH = 8
+DEPTH = 14
 
 
 class Task(NamedTuple):
@@ -39,7 +39,7 @@ class Mixer(NamedTuple):
     iterates: Array
     errors: Array
     products: Array
-    count: Array
+    filled: Array
 
 
 @jit
@@ -121,7 +121,7 @@ def mix(mixer: Mixer, x: Array, error: Array, follows: bool) -> bool:
     `follows` says that the last call was for the same equations. Returns whether x has changed.
     """
     X, F, M = mixer.iterates, mixer.errors, mixer.products
-    new = mixer.count[0] % DEPTH
+    new = mixer.filled[0] % DEPTH
     for j in range(len(x) * follows):
         X[new, j] = x[j] - X[DEPTH, j]
     for j in range(len(error) * follows):
@@ -130,8 +130,8 @@ def mix(mixer: Mixer, x: Array, error: Array, follows: bool) -> bool:
         X[DEPTH, j] = x[j]
     for j in range(len(error)):
         F[DEPTH, j] = error[j]
-    mixer.count[0] += follows
-    depth = min(mixer.count[0], DEPTH)
+    mixer.filled[0] += follows
+    depth = min(mixer.filled[0], DEPTH)
     system = M[DEPTH:]
     for a in range(depth):
         if follows:

@@ -70,7 +70,7 @@ def follow(
             if not loss + penalty <= least + 64 * ROUNDING * (abs(least) + abs(loss)):
                 if not bold:
                     return point
-                mixer.count[0], bold, follows = 0, False, False
+                mixer.filled[0], bold, follows = 0, False, False
                 _aim(task, core, best, lam)
                 continue
             least, numbers[LOSS] = loss + penalty, loss

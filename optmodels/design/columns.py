@@ -99,4 +99,5 @@ def weighted_gram(A: Matrix, slots: Array, scale: Array, classes: Array | None =
         return total
 
     parts = threads.slices(A.shape[1], max(TILE_ENTRIES // 2 // len(slots), min(256, len(slots))))
-    return sum(threads.share(work, parts, A.shape[1] * len(slots) ** 2))
+    total, *others = threads.share(work, parts, A.shape[1] * len(slots) ** 2)
+    return sum(others, total)

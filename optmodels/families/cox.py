@@ -13,6 +13,8 @@ from optmodels.families.numeric import x_log_x
 
 # Entries up to which the risk sets' means are formed; without them the Hessian is an upper bound.
 MOST_MEANS = 2**25
+# The span of logarithms that float64 can hold on one scale.
+RANGE = 500
 
 
 class Cox(Family):
@@ -42,11 +44,7 @@ class Cox(Family):
         order = rows[np.argsort(-time[rows], kind="stable")]
         ends = np.searchsorted(-time[order], np.unique(-time[status * weights > 0]), side="right")
         self.ties = order, ends
-        self.deaths = self._by_tie(status * weights)
-
-    def _by_tie(self, values: Array) -> Array:
-        order, ends = self.ties
-        return np.add.reduceat(values.take(order, axis=-1), np.r_[0, ends[:-1]], axis=-1)
+        self.deaths = np.add.reduceat((status * weights)[order], np.r_[0, ends[:-1]])
 
     @cached_property
     def saturated(self) -> float:
@@ -62,9 +60,22 @@ class Cox(Family):
     def hessian(self, A: Matrix, slots: Array, classes: Array, eta: Array, w: Array) -> Array:
         H = super().hessian(A, slots, classes, eta, w)
         if len(slots) * len(self.s) <= MOST_MEANS:
-            risk = self.s * np.exp(np.minimum(eta[0] - eta[0, self.ties[0]].max(), 0.0))
-            means = self._by_tie(dense(A[slots]) * risk).cumsum(axis=1)
-            means *= np.sqrt(self.deaths) / or_one(self._by_tie(risk).cumsum())
+            order, ends = self.ties
+            logs, means = np.log(self.s[order]) + eta[0, order], np.empty((len(slots), len(ends)))
+            totals, Z = np.logaddexp.accumulate(logs)[ends - 1], dense(A[slots]).take(order, axis=1)
+            first, carried = 0, np.zeros((len(slots), 1))
+            while first < len(ends):  # as many risk sets at a time as one scale can serve
+                last = np.searchsorted(totals, totals[first] + RANGE)
+                start, top = ends[first - 1] if first else 0, totals[last - 1]
+                sums = (
+                    Z[:, start : ends[last - 1]] * np.exp(logs[start : ends[last - 1]] - top)
+                ).cumsum(axis=1)
+                sums = sums[:, ends[first:last] - start - 1] + carried * np.exp(
+                    totals[max(first - 1, 0)] - top
+                )
+                means[:, first:last] = sums * np.exp(top - totals[first:last])
+                first, carried = last, means[:, last - 1 : last]
+            means *= np.sqrt(self.deaths)
             H -= means @ means.T
         return H
 

@@ -111,7 +111,7 @@ class GLMNet(Model):
         validation.require_aligned(X, offset=offset)
         n, p = self.X.shape
         self.family = FAMILIES[family](
-            y, np.ones(n) if sample_weight is None else self.sample_weight
+            y, np.ones(n) if self.sample_weight is None else self.sample_weight
         )
         self.y, self.weights, K = self.family.given, self.family.s, len(self.family.y)
         self.offset = None if offset is None else validation.offsets(offset, n, K)
@@ -205,15 +205,12 @@ class GLMNet(Model):
             family, offset = MultiGaussian(data.Y.T, self.weights), None
         c = or_one(data.y_norms[0] / design.total**0.5) if data and self.name == "gaussian" else 1.0
         included, prices = np.isfinite(self.factors), self.prices
+        lower, upper = (
+            np.where(included, limit, 0.0) / scale[:, None] for limit in (self.lower, self.upper)
+        )
+        l1, l2 = prices * self.l1_ratio, prices * (1 - self.l1_ratio) / c * self.sigma
         penalty = Penalty(
-            K * design.p,
-            np.tile(prices * self.l1_ratio, K),
-            np.tile(prices * (1 - self.l1_ratio) / c * self.sigma, K),
-            *(
-                (np.where(included, limit, 0.0) / scale[:, None]).ravel()
-                for limit in (self.lower, self.upper)
-            ),
-            self.group,
+            K * design.p, np.tile(l1, K), np.tile(l2, K), lower.ravel(), upper.ravel(), self.group
         )
         offset = np.zeros((K, design.n)) if offset is None else offset.copy()
         return PenalisedLoss(design, family, penalty, offset, self.intercept, data)
@@ -403,7 +400,7 @@ class GLMNet(Model):
         return y.T.reshape(self.y.shape)
 
     def on_rows(self, X: Array, y: Array, weights: Array) -> Self:
-        options = self._options | {"max_variables": None, "max_ever_active": None}
+        options: Any = self._options | {"max_variables": None, "max_ever_active": None}
         return type(self)(X, y, sample_weight=weights, **options)
 
     def _rows(self, rows: Index) -> dict[str, Any]:

@@ -127,7 +127,11 @@ def read_grid(model: Model, grid: dict[str, Any]) -> dict[str, Any]:
             continue
         if isinstance(given, str) or not np.iterable(given) or not len(values := list(given)):
             raise InputError(f"{name} must be a non-empty sequence of values, not {given!r}.")
-        kinds = {given.dtype.type} if isinstance(given, np.ndarray) and given.ndim == 1 else set(map(type, values))
+        kinds = (
+            {given.dtype.type}
+            if isinstance(given, np.ndarray) and given.ndim == 1
+            else set(map(type, values))
+        )
         numeric = all(issubclass(kind, int | float | np.number) for kind in kinds)
         if name in model.tunable and numeric:
             checked[name] = np.array(values, float)

@@ -50,7 +50,6 @@ class Scorer:
             condensed = self._condensed(pairs)
         errors, weights = [np.empty(0)] * len(pairs), np.empty(len(pairs))
 
-
         def work(k: int) -> None:
             train, test = pairs[k]
             try:
@@ -75,7 +74,9 @@ class Scorer:
         scores = self._fitted(self.model.restrict(train).core)
         return lambda rows: self.model.held_out_scores(scores, rows, train)
 
-    def _error(self, scores: Callable[[Array], Array], train: Array, test: Array) -> tuple[Array, float]:
+    def _error(
+        self, scores: Callable[[Array], Array], train: Array, test: Array
+    ) -> tuple[Array, float]:
         """A fold's error at each value, and the fold's weight."""
         y, weights = self.model.targets, self.model.weights
         if not isinstance(self.measure, Added):
@@ -83,7 +84,7 @@ class Scorer:
         rows, total = np.r_[train, test], self.measure.total
         every, weight = scores(rows), weights[test] @ self.measure.counts(y[test])
         without = total(y[train], every[:, : len(train)], weights[train])
-        return (total(y[rows], every, weights[rows]) - without) / (weight or 1.0), weight
+        return (total(y[rows], every, weights[rows]) - without) / (weight or 1.0), float(weight)
 
     def _condensed(self, pairs: Partition) -> Callable[[int], Callable[[Array], Array]] | None:
         """For squared loss on tall data: each fold's Gram matrix is formed once, and a training set
@@ -141,7 +142,8 @@ class Scorer:
             return np.array([losses @ shares[part], np.square(losses, out=losses) @ shares[part]])
 
         parts, work = threads.slices(len(rows), TILE), WORK_PER_ENTRY * len(rows) * len(lams)
-        mean, square = np.sum(threads.share(lambda hand: sum(map(moments, hand)), parts, work), 0)
+        sums: Any = threads.share(lambda hand: sum(map(moments, hand)), parts, work)
+        mean, square = sum(sums)
         return mean, np.sqrt(np.maximum(square - mean**2, 0.0) / (len(rows) - 1))
 
 

@@ -247,7 +247,7 @@ class Newton(_Iterative):
         core.extend(np.arange(m), H * self.caution if self.caution > 1 else H, 0.0)
         core.start(self.best[0])
         compiled.iteration.gradient(problem.store.compiled, task, at.r[0], self.best[1])
-        task.numbers[compiled.iteration.LOSS], self.mixer.count[0] = at.loss[0], 0
+        task.numbers[compiled.iteration.LOSS], self.mixer.filled[0] = at.loss[0], 0
         return core
 
 

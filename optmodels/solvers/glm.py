@@ -38,7 +38,9 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
         coefs, intercepts = model.outward(trace.B, trace.levels)
         yield Solution(trace.solver, coefs[0], None if problem.regression else intercepts[0])
         problem, start = model.problem, (trace.B[0], trace.levels[0])
-    if problem.penalty.size > 1:  # descent crawls on nearly dependent columns; an interior point does not
+    if (
+        problem.penalty.size > 1
+    ):  # descent crawls on nearly dependent columns; an interior point does not
         from optmodels.builders.glm import glmnet
         from optmodels.solvers.generic import generic
 
@@ -92,7 +94,7 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
 
 def _rounds_well(design: Design) -> bool:
     """Columns past the cache are read twice as fast in float32, whose errors many rows average out."""
-    fits = 1e-15 < design.norms[design.norms > 0].min(initial=1.0) and design.norms.max() < 1e15
+    fits = design.norms[design.norms > 0].min(initial=1.0) > 1e-15 and design.norms.max() < 1e15
     return not design.sparse and design.n >= 2000 and design.entries >= 2**18 and bool(fits)
 
 
@@ -112,7 +114,7 @@ def _condensed(model: GLMNet) -> PenalisedLoss:
         model.X,
         y,
         model.design.weights if model.design.weighted else None,
-        np.r_[model.design.centre, np.zeros(y.shape[1])],
+        np.r_[model.design.centre, np.zeros(problem.classes)],
     )
     rows, weights = scatter.rows()
     small = GLMNet(
@@ -126,8 +128,8 @@ def _default_grid(model: GLMNet, problem: PenalisedLoss, tol: float) -> Array:
     penalty, gradient = problem.penalty, problem.gradients(problem.null[1].r)[0]
     penalised = penalty.l1 + penalty.l2 > 0
     if (~penalised & (problem.norms > 0)).any():
-        limits = (np.where(penalised, 0.0, limit) for limit in (penalty.lower, penalty.upper))
-        alone = replace(problem, penalty=Penalty(len(penalised), 0.0, 0.0, *limits))
+        lower, upper = (np.where(penalised, 0.0, limit) for limit in (penalty.lower, penalty.upper))
+        alone = replace(problem, penalty=Penalty(len(penalised), lower=lower, upper=upper))
         trace = Follower(alone, 1e-4 * tol).follow(np.zeros(1))
         separation.refute(alone, trace.B[0], trace.levels[0], 0.0)
         gradient = problem.gradients(problem.family.at(problem.predictor(trace.B, trace.levels)).r)[
@@ -153,7 +155,9 @@ def _end(model: GLMNet, B: Array | None, explained: Array | None) -> tuple[int, 
     if explained is not None and len(explained) >= LEAST_LENGTH:
         share, steps = STALL.get(model.name, USUAL_STALL)
         now, before = explained[LEAST_LENGTH - 1 :], explained[LEAST_LENGTH - 1 - steps : -steps]
-        relative = 1.0 if model.family.classes is not None else 1 - now if model.family.several else now
+        relative = (
+            1.0 if model.family.classes is not None else 1 - now if model.family.several else now
+        )
         for reached, reason in (
             (
                 now > SATURATED,

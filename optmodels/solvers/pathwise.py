@@ -39,7 +39,9 @@ class Trace:
 Enough = Callable[[Array, Array], bool]
 
 
-def trace_path(problem: PenalisedLoss, tol: float, lams: Array, enough: Enough | None = None) -> Trace:
+def trace_path(
+    problem: PenalisedLoss, tol: float, lams: Array, enough: Enough | None = None
+) -> Trace:
     """Descent is one long sequential loop, so on large data two threads take alternate penalties."""
     design = problem.design
     descends = problem.penalty.size > 1 or (design.sparse and design.p > WHOLE_GRAM)
@@ -72,17 +74,14 @@ class Follower:
         self.usable = ((problem.norms > 0) & (penalty.lower < penalty.upper))[: self.groups]
         self.price = penalty.l1[: self.groups]
         self.gaussian = problem.regression is not None and problem.classes == 1
-        self.start = Point(
-            np.inf, *(start or (np.zeros(len(penalty.l1)), problem.null[0])), np.empty(0)
-        )
+        b, level = start or (np.zeros(len(penalty.l1)), problem.null[0])
+        self.start = Point(np.inf, b, level, np.empty(0))
         self.past: list[Point] = []
         self.inside = np.zeros(self.groups, dtype=bool)
         self.engine: Engine | None = None
         self.exact_only = False
 
-    def follow(
-        self, lams: Array, enough: Enough | None = None
-    ) -> Trace:
+    def follow(self, lams: Array, enough: Enough | None = None) -> Trace:
         """Solve at falling penalties, until `enough` says so of the solutions and losses so far."""
         B, levels = (
             np.zeros((len(lams), len(self.start.b))),
@@ -162,7 +161,7 @@ class Follower:
             heading = self._ratios(now + ahead * (now - older[-1].gradient))
             ratios = np.maximum(heading, ratios * (1.0 if retry else lam / start))
         ratios *= usable & ~wanted
-        count = min(
+        count: Any = min(
             2 * np.count_nonzero(ratios > lam) + FEW // 2,
             max(np.count_nonzero(wanted), FEW),
             len(ratios),
@@ -173,7 +172,8 @@ class Follower:
 
     def _prepare(self, lam: float, is_path: bool, retry: bool) -> Engine:
         """The engine that suits the working set, ready to go on from `start`."""
-        problem, engine = self.problem, self.engine
+        problem = self.problem
+        engine: Any = self.engine
         wanted = self._wanted(lam, is_path, retry)
         if engine is not None and not retry and not (wanted & ~self.inside).any():
             return engine
