@@ -22,11 +22,19 @@ fastest <- function(runs) runs[[which.min(sapply(runs, `[[`, "seconds"))]]
 # The faster of the covariance and naive updates, wherever the former stands a chance.
 by_glmnet <- function(fit, ...) {
   glmnet::glmnet.control(fdev = 0, devmax = 1)
+  force(fit)
   y <- a$y
   if (o$family == "cox") colnames(y) <- c("time", "status")
   modes <- if (o$family == "gaussian" && ncol(X) <= 2500) c("naive", "covariance") else "naive"
   fastest(lapply(modes, function(mode) timed(function()
     fit(X, y, family = o$family, alpha = o$l1_ratio, lambda = a$lams, type.gaussian = mode, ...))))
+}
+
+by_quantreg <- function(method) {
+  A <- cbind(X, 1)
+  fit <- quantreg::rq.fit
+  run <- timed(function() fit(A, a$y, tau = o$tau, method = method))
+  c(run$seconds, run$answer$coefficients)
 }
 
 jobs <- list(
@@ -36,6 +44,8 @@ jobs <- list(
     a0 <- if (is.null(run$answer$a0)) 0 else run$answer$a0
     c(run$seconds, rbind(as.matrix(beta), a0))
   },
+  fn = function() by_quantreg("fn"),
+  pfn = function() by_quantreg("pfn"),
   cv = function() {
     run <- by_glmnet(glmnet::cv.glmnet, foldid = a$folds + 1)
     c(run$seconds, run$answer$cvm)

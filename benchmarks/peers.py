@@ -1,6 +1,6 @@
 """optmodels beside other libraries, each at its defaults."""
 
-from benchmarks import glmnet, least_squares, svm
+from benchmarks import glmnet, least_squares, quantile, svm
 from benchmarks.harness import Job, main
 
 JOBS: dict[str, Job] = {
@@ -14,6 +14,10 @@ JOBS: dict[str, Job] = {
     "glm-path": glmnet.glm_paths,
     "kernel-svm": svm.kernel_svm,
     "small-kernel-svm": svm.small_kernel_svm,
+    "svm-prediction": svm.predictions,
+    "linear-svm": svm.linear_svm,
+    "svm-search": svm.searches,
+    "quantile": quantile.fits,
 }
 
 if __name__ == "__main__":

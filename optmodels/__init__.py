@@ -17,7 +17,9 @@ from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.models.least_squares import LeastSquares
 from optmodels.models.minimum_norm import MinimumNorm
 from optmodels.models.penalised import Lasso, Ridge
-from optmodels.models.svm import HardMarginSVM, SoftMarginSVM
+from optmodels.models.quantile import QuantileRegression
+from optmodels.models.svm import CrammerSingerSVM, HardMarginSVM, NuSVM, SoftMarginSVM
+from optmodels.models.svr import EpsilonSVR, NuSVR, OneClassSVM
 from optmodels.models.weighted import WeightedLeastSquares
 from optmodels.selection.cross_validation import cross_validate
 from optmodels.selection.path import path
@@ -29,6 +31,8 @@ __all__ = [
     "AutoRegression",
     "ConstrainedLeastSquares",
     "ConvergenceError",
+    "CrammerSingerSVM",
+    "EpsilonSVR",
     "GLMNet",
     "HardMarginSVM",
     "InfeasibleError",
@@ -38,7 +42,11 @@ __all__ = [
     "Lasso",
     "LeastSquares",
     "MinimumNorm",
+    "NuSVM",
+    "NuSVR",
+    "OneClassSVM",
     "OptModelsError",
+    "QuantileRegression",
     "Ridge",
     "SoftMarginSVM",
     "UnboundedError",

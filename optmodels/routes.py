@@ -1,7 +1,7 @@
 """The table of routes: for each model, its fast solvers and the forms of its twin."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -14,11 +14,23 @@ from optmodels.models.glmnet import GLMNet
 from optmodels.models.kernel_machine import KernelMachine
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.models.least_squares import LeastSquares
+from optmodels.models.machine import Machine
 from optmodels.models.minimum_norm import MinimumNorm
 from optmodels.models.penalised import Lasso, Ridge
-from optmodels.models.svm import Classifier
+from optmodels.models.quantile import QuantileRegression
 from optmodels.solution import Solution
-from optmodels.solvers import constrained, direct, glm, kernel_ridge, lasso, ridge_path, svm
+from optmodels.solvers import (
+    constrained,
+    direct,
+    glm,
+    kernel_ridge,
+    lasso,
+    quantile,
+    quantile_errors,
+    ridge_path,
+    svm,
+    svm_path,
+)
 from optmodels.solvers.batch import Batch
 
 Solver = Callable[[Any, float], Iterator[Solution]]
@@ -41,6 +53,8 @@ class Routes:
         Solves at many values of a parameter at once; without it, each value is solved for alone.
     leave_one_out
         Each row's held-out error at some penalties, without refitting.
+    finish
+        Gives a certified fit whatever it needs a solver for later.
     """
 
     fast: dict[str, Solver]
@@ -48,6 +62,7 @@ class Routes:
     checks: tuple[str, ...] = GENERIC[:3]
     path: Callable[[Any, str, Array, float], Batch | None] | None = None
     leave_one_out: Callable[[Any, Array], Callable[[Array], Array] | None] | None = None
+    finish: Callable[[Any, Any], Any] = lambda model, fit: fit
 
     def builder(self, form: str) -> Callable[..., Any]:
         module, function = self.forms[form].split(".")
@@ -107,14 +122,21 @@ TABLE: dict[type[Model], Routes] = {
         path=lasso.lasso_path,
     ),
     GLMNet: Routes({"auto": glm.glm}, {"primal": "glm.glmnet"}, path=glm.glm_path),
-    Classifier: Routes({"auto": svm.automatic}, _SVM_FORMS),
+    Machine: Routes({"auto": svm.automatic}, _SVM_FORMS, path=svm_path.svm_path),
+    QuantileRegression: Routes(
+        {"auto": quantile.quantile},
+        {"primal": "quantile.primal", "dual": "quantile.dual"},
+        checks=("highs", "ecos", "clarabel"),
+        path=quantile.quantile_path,
+        finish=quantile_errors.with_errors,
+    ),
 }
-_KERNEL_SVM = Routes({"auto": svm.automatic}, dict(reversed(_SVM_FORMS.items())))
+_KERNEL_SVM = replace(TABLE[Machine], forms=dict(reversed(_SVM_FORMS.items())))
 
 
 def routes(model: Model) -> Routes:
     model = getattr(model, "core", model)
-    if isinstance(model, Classifier) and not model.linear:
+    if isinstance(model, Machine) and not model.linear:
         return _KERNEL_SVM
     for kind in type(model).__mro__:
         if kind in TABLE:

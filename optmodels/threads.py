@@ -140,6 +140,13 @@ def each(work: Callable[[Item], object], items: Sequence[Item], flops: float) ->
     share(lambda hand: [work(item) for item in hand], items, flops)
 
 
+def mapped(work: Callable[[Item], Result], items: Sequence[Item], flops: float) -> list[Result]:
+    """What `work` returns for each item, in order."""
+    results: dict[int, Result] = {}
+    each(lambda i: results.__setitem__(i, work(items[i])), range(len(items)), flops)
+    return [results[i] for i in range(len(items))]
+
+
 def _cpus() -> list[int]:
     return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 

@@ -53,8 +53,14 @@ def optimum(model: Model, tol: float, solver: str = "auto", form: str | None = N
     """`solve` on a working copy, whose factorisations are kept for the next call."""
     model.require_stated()
     with threads.serial_blas:
+        if parts := model.parts:
+            work = 1e3 * model.size * (model.thread_safe and solver == "auto")
+            return model.assemble(
+                threads.mapped(lambda part: optimum(part, tol, solver, form), parts, work)
+            )
         try:
-            return first_certified(model, _candidates(model, solver, form, tol), tol)
+            fit = first_certified(model, _candidates(model, solver, form, tol), tol)
+            return routes(model).finish(model, fit)
         except ConvergenceError:
             # A generic solver's "infeasible" proves nothing; the fast path raises with a witness.
             if model.may_lack_optimum and solver in GENERIC:
@@ -107,13 +113,21 @@ def _form(model: Model, form: str | None) -> str:
     return next(iter(forms)) if form is None else validation.choice("form", form, forms)
 
 
+def _require_whole(model: Model, verb: str) -> None:
+    model.require_stated()
+    if model.parts:
+        raise InputError(
+            f"This model is one problem per pair of classes: give {verb} one of model.parts."
+        )
+
+
 def to_cvxpy(model: Model, form: str | None = None) -> "Twin":
     """The model as a CVXPY problem, with `problem`, `coef` and named `constraints`.
 
     `form` is "split" or "norm" for a LASSO, and "primal" or "dual" for an SVM.
     """
     build = routes(model).builder(_form(model, form))
-    model.require_stated()
+    _require_whole(model, "to_cvxpy")
     return build(model.afresh().core)
 
 
@@ -132,12 +146,12 @@ def certify(
     (True, False)
     """
     routes(model)
-    model.require_stated()
+    _require_whole(model, "certify")
     tol = tolerance(model, tol)
     with threads.serial_blas:
         model = model.afresh().core
         claim = model.claim(coef, intercept)
         if model.needs_dual:
             # Any feasible dual point gives a valid bound, and the certificate checks this one.
-            claim.dual = model.dual_of(optimum(model, tol))
+            claim = model.complete(claim, optimum(model, tol))
         return model.judge(claim, tol).certificate

@@ -70,6 +70,14 @@ def _kernel(X, rng):
     return om.kernels.Polynomial(int(rng.integers(2, 4)), a1=1 / (1e-30 + abs(X).max() ** 2))
 
 
+def _any_kernel(X, rng):
+    return None if rng.random() < 0.5 else om.kernels.Gaussian()
+
+
+def _price(y, rng):
+    return (y.std() or 1) * 10 ** rng.uniform(-2, 3)
+
+
 def _constrained(X, y, rng, common, linear):
     """A random mix of constraints around a point that meets them."""
     p = X.shape[1]
@@ -139,6 +147,36 @@ MODELS = {
     ),
     "linear svm": lambda X, y, rng, w, i: om.SoftMarginSVM(
         X, two_classes(y), 10 ** rng.uniform(-3, 4), **w
+    ),
+    "svr": lambda X, y, rng, w, i: om.EpsilonSVR(
+        X, y, _price(y, rng), y.std() * rng.choice([0, 0.1, 1]), _any_kernel(X, rng), **w
+    ),
+    "nu svr": lambda X, y, rng, w, i: om.NuSVR(
+        X, y, _price(y, rng), rng.choice([0.1, 0.5, 1]), _any_kernel(X, rng), **w
+    ),
+    "one class": lambda X, y, rng, w, i: om.OneClassSVM(
+        X, rng.choice([0.05, 0.5, 1]), om.kernels.Gaussian(), **w
+    ),
+    "crammer singer": lambda X, y, rng, w, i: om.CrammerSingerSVM(
+        X,
+        two_classes(y) + 2 * (y > y[:2].max()),
+        10 ** rng.uniform(-2, 2),
+        om.kernels.Gaussian(),
+        **w,
+    ),
+    "penalised bias": lambda X, y, rng, w, i: om.SoftMarginSVM(
+        X, two_classes(y), 10 ** rng.uniform(-3, 4), _kernel(X, rng), bias="penalized", **w
+    ),
+    "quantile": lambda X, y, rng, w, i: om.QuantileRegression(
+        X, y, rng.choice([1e-3, 0.25, 0.5, 0.9]), **w, **i
+    ),
+    "penalised quantile": lambda X, y, rng, w, i: om.QuantileRegression(
+        X,
+        y,
+        rng.choice([0.01, 0.5, 0.75]),
+        om.QuantileRegression(X, y, **w, **i).default_grid()["lam"][0] * 10 ** rng.uniform(-4, 0.2),
+        **w,
+        **i,
     ),
     "hard margin": lambda X, y, rng, w, i: om.HardMarginSVM(X, two_classes(y), **w),
     "kernel svm": lambda X, y, rng, w, i: om.SoftMarginSVM(

@@ -56,7 +56,7 @@ def test_kernel_svm_bound_and_rejection(seed):
     X, y = classification(seed)
     model = om.SoftMarginSVM(X, y, 3.0, om.kernels.Gaussian(gamma=0.5))
     fit, rng = om.solve(model), np.random.default_rng(seed)
-    wrong = model.judge(Solution("", dual=y * (fit.alpha + 0.01 * rng.normal(size=len(y)))), 1e-5)
+    wrong = model.judge(Solution("", dual=fit.dual + 0.01 * rng.normal(size=len(y))), 1e-5)
     assert not wrong.certificate.ok
     assert wrong.certificate.bound < fit.objective < wrong.objective
     a = y * wrong.alpha

@@ -1,85 +1,119 @@
-"""The elementwise steps of the interior point in `solvers.interior_point`.
+"""One iteration of the interior point in `solvers.interior_point`, given its factored matrix.
 
 `point` has four rows: a − lower, upper − a, and the multipliers of those two bounds. `move` has the
 changes of a and of the two multipliers.
 """
 
+from typing import Any
+
+import numpy as np
+
 from optmodels.arrays import Array
+from optmodels.compiled import columns
 from optmodels.compiled.jit import bits, jit
 
+# The share of the way to the boundary that a step may go.
+DAMPING = 0.9995
+
 
 @jit
-def curvature(point: Array, D: Array) -> float:
-    """Fill in the Newton weights, and return the total complementarity."""
+def weigh(point: Array, lower: Array, upper: Array, a: Array, root: Array) -> float:
+    """Fill in `a` and the roots of the Newton weights; returns the total complementarity."""
     u, v, zu, zv = point[0], point[1], point[2], point[3]
     total = 0.0
-    for i in range(len(D)):
-        D[i] = u[i] * v[i] / (zu[i] * v[i] + zv[i] * u[i])
+    for i in range(len(a)):
+        root[i] = np.sqrt(u[i] * v[i] / (zu[i] * v[i] + zv[i] * u[i]))
         total += u[i] * zu[i] + v[i] * zv[i]
+    for i in range(len(a)):
+        a[i] = lower[i] + u[i] if u[i] < v[i] else upper[i] - v[i]
     return total
 
 
 @jit
-def direction(
-    point: Array, D: Array, pull: Array, change: Array, aims: Array, move: Array, reach: Array
-) -> None:
-    """The move once the fitted values' `change` is known; the products u·zu, v·zv aim at `aims`.
+def _newton(A: Any, L: Array, side: Array, pull: Array, dw: Array, change: Array) -> None:
+    """LLᵀ·dw = A·pull − side, and change = Aᵀdw."""
+    for j in range(len(dw)):
+        total = columns.dot(A, j, pull) - side[j]
+        for k in range(j):
+            total -= L[j, k] * dw[k]
+        dw[j] = total / L[j, j]
+    for i in range(len(change)):
+        change[i] = 0.0
+    for j in range(len(dw) - 1, -1, -1):
+        value = dw[j] = dw[j] / L[j, j]
+        for k in range(j):
+            dw[k] -= L[j, k] * value
+        columns.add(A, j, value, change)
 
-    `reach` receives the reciprocal of the longest step that keeps a, and the multipliers, inside.
-    """
+
+@jit
+def _lengths(
+    point: Array, aims: Array, move: Array, damping: float, tied: bool
+) -> tuple[float, float]:
+    """Complete the move from that of `a`; returns the step lengths for `a` and for the rest."""
     u, v, zu, zv = point[0], point[1], point[2], point[3]
     da, dzu, dzv, aim_u, aim_v = move[0], move[1], move[2], aims[0], aims[1]
-    for i in range(len(D)):
-        da[i] = D[i] * (pull[i] - change[i])
-    for i in range(len(D)):
+    for i in range(len(u)):
         dzu[i] = (aim_u[i] - zu[i] * da[i]) / u[i] - zu[i]
-    for i in range(len(D)):
+    for i in range(len(u)):
         dzv[i] = (aim_v[i] + zv[i] * da[i]) / v[i] - zv[i]
     # Positive floats order as their bits do, and an integer max vectorises.
-    box = multipliers = 0
-    for i in range(len(D)):
-        box = max(box, bits(-da[i] / u[i]), bits(da[i] / v[i]))
-        multipliers = max(multipliers, bits(-dzu[i] / zu[i]), bits(-dzv[i] / zv[i]))
-    reach[0], reach[1] = box, multipliers
+    box = rest = bits(damping)
+    for i in range(len(u)):
+        box = max(box, bits(abs(da[i]) / (v[i] if da[i] > 0 else u[i])))
+        rest = max(rest, bits(-dzu[i] / zu[i]), bits(-dzv[i] / zv[i]))
+    if tied:  # a quadratic term ties w to a, so that both must take the same step
+        box = rest = max(box, rest)
+    return damping / np.int64(box).view(np.float64), damping / np.int64(rest).view(np.float64)
 
 
 @jit
-def complementarity(point: Array, move: Array, box: float, multipliers: float) -> float:
-    """The total complementarity after steps of these lengths."""
-    u, v, zu, zv, da, dzu, dzv = point[0], point[1], point[2], point[3], move[0], move[1], move[2]
-    total = 0.0
-    for i in range(len(u)):
-        total += (u[i] + box * da[i]) * (zu[i] + multipliers * dzu[i])
-        total += (v[i] - box * da[i]) * (zv[i] + multipliers * dzv[i])
-    return total
+def step(
+    A: Any, L: Array, side: Array, tied: bool, total: float, point: Array, a: Array, root: Array,
+    w: Array, e: Array, heading: Array, work: Array,
+) -> bool:  # fmt: skip
+    """Mehrotra's predictor and corrector. `side` is ridge·w + totals. Says if the step was finite.
 
-
-@jit
-def aim(point: Array, move: Array, e: Array, mu: float, aims: Array, pull: Array) -> None:
-    """Mehrotra's corrector: aim at mu, less the second-order error of the predictor's `move`."""
-    u, v, da, dzu, dzv, aim_u, aim_v = (
-        point[0],
-        point[1],
-        move[0],
-        move[1],
-        move[2],
-        aims[0],
-        aims[1],
-    )
-    for i in range(len(u)):
-        aim_u[i], aim_v[i] = mu - da[i] * dzu[i], mu + da[i] * dzv[i]
-    for i in range(len(u)):
-        pull[i] = e[i] + aim_u[i] / u[i] - aim_v[i] / v[i]
-
-
-@jit
-def advance(point: Array, move: Array, box: float, multipliers: float) -> None:
-    for row, source, length in (
-        (0, 0, box),
-        (1, 0, -box),
-        (2, 1, multipliers),
-        (3, 2, multipliers),
+    `heading` receives the share of the way to its upper (+) or lower (−) bound that the predictor
+    would move each `a`.
+    """
+    u, v, zu, zv, n = point[0], point[1], point[2], point[3], len(a)
+    move, aims, pull, change, dw = work[:3], work[3:5], work[5], work[6], np.empty(len(w))
+    da, dzu, dzv, aim_u, aim_v = move[0], move[1], move[2], aims[0], aims[1]
+    for i in range(n):
+        aim_u[i] = aim_v[i] = 0.0
+    box = rest = 1.0
+    for corrector in range(2):
+        for i in range(n):
+            da[i] = root[i] * root[i] * (e[i] + aim_u[i] / u[i] - aim_v[i] / v[i])
+        for i in range(n):
+            pull[i] = da[i] + a[i]
+        _newton(A, L, side, pull, dw, change)
+        for i in range(n):
+            da[i] -= root[i] * root[i] * change[i]
+        box, rest = _lengths(point, aims, move, DAMPING if corrector else 1.0, tied)
+        if not corrector:
+            after = 0.0
+            for i in range(n):
+                after += (u[i] + box * da[i]) * (zu[i] + rest * dzu[i])
+                after += (v[i] - box * da[i]) * (zv[i] + rest * dzv[i])
+            mu = (after / total) ** 3 * total / (2 * n)
+            for i in range(n):
+                aim_u[i], aim_v[i] = mu - da[i] * dzu[i], mu + da[i] * dzv[i]
+            for i in range(n):
+                heading[i] = da[i] / (v[i] if da[i] > 0 else u[i])
+    for j in range(len(w)):
+        if not np.isfinite(dw[j] * box * rest):
+            return False
+    for j in range(len(w)):
+        w[j] += rest * dw[j]
+    for values, changes, length in (
+        (u, da, box),
+        (v, da, -box),
+        (zu, dzu, rest),
+        (zv, dzv, rest),
+        (e, change, -rest),
     ):
-        values, changes = point[row], move[source]
-        for i in range(len(values)):
+        for i in range(n):
             values[i] += length * changes[i]
+    return True

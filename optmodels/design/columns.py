@@ -24,9 +24,7 @@ class ColumnStore:
             ones = sparse.csr_array(np.ones((1, design.n)))
             self.A = A = sparse.vstack([ones, design.shifted().T.tocsr()], format="csr")
             self.slot, self.rest = np.arange(1, design.p + 1), design.centre - design.shift
-            self._sparse = compiled.columns.Sparse(
-                A.data, A.indices.astype(np.uint32), A.indptr.astype(np.uint64)
-            )
+            self._sparse = for_loops(A)
         else:
             self.A, self.count = np.ones((1, design.n), np.float32 if rounded else float), 1
             self.slot, self.rest = np.zeros(design.p, dtype=int), np.zeros(design.p)
@@ -82,10 +80,22 @@ class ColumnStore:
         return products[slots].T
 
 
-def weighted_gram(A: Matrix, slots: Array, scale: Array, classes: Array | None = None) -> Array:
-    """ZZᵀ, where row v of Z is A[slots[v]] times `scale`, or times scale[classes[v]]."""
+def for_loops(A: Matrix) -> Any:
+    """The rows of a C-ordered or CSR matrix, as `compiled.columns` takes them."""
+    if not is_sparse(A):
+        return A
+    return compiled.columns.Sparse(A.data, A.indices.astype(np.uint32), A.indptr.astype(np.uint64))
+
+
+def weighted_gram(
+    A: Matrix, slots: Array | None, scale: Array, classes: Array | None = None
+) -> Array:
+    """ZZᵀ, where row v of Z is A[slots[v]] times `scale`, or times scale[classes[v]].
+
+    With no `slots`, all the rows are taken.
+    """
     if is_sparse(A):
-        Z = A[slots]
+        Z = A.copy() if slots is None else A[slots]
         rows = 0 if classes is None else np.repeat(classes, np.diff(Z.indptr))
         Z.data *= np.atleast_2d(scale)[rows, Z.indices]
         return square(Z.T)
@@ -93,11 +103,12 @@ def weighted_gram(A: Matrix, slots: Array, scale: Array, classes: Array | None =
     def work(hand: Any) -> Any:
         total = 0.0
         for part in hand:
-            Z = A[slots, part].astype(float, copy=False)
-            Z *= scale[part] if classes is None else scale[classes, part]
-            total += Z @ Z.T
+            Z = A[slice(None) if slots is None else slots, part]
+            Z = Z * (scale[part] if classes is None else scale[classes, part])
+            total += np.dot(Z, Z.T)
         return total
 
-    parts = threads.slices(A.shape[1], max(TILE_ENTRIES // 2 // len(slots), min(256, len(slots))))
-    total, *others = threads.share(work, parts, A.shape[1] * len(slots) ** 2)
+    count = len(A if slots is None else slots)
+    parts = threads.slices(A.shape[1], max(TILE_ENTRIES // 4 // count, min(256, count)))
+    total, *others = threads.share(work, parts, A.shape[1] * count * (count + 30))
     return sum(others, total)

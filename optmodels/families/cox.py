@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from optmodels import measures, validation
-from optmodels.arrays import Array, Matrix, dense, or_one
+from optmodels.arrays import Array, Matrix, dense
 from optmodels.errors import InputError
 from optmodels.families.base import Derivatives, Family
 from optmodels.families.numeric import x_log_x

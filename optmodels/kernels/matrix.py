@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from optmodels import threads, validation
-from optmodels.arrays import ROUNDING, Array, Index, Matrix
+from optmodels import compiled, threads, validation
+from optmodels.arrays import ROUNDING, Array, Index, Matrix, read_only
 
 Points = tuple[Matrix, ...]
 """Prepared points: arrays that each have one row per point."""
@@ -51,22 +52,23 @@ class KernelMatrix:
 
     def rounded(self) -> "KernelMatrix":
         """The same matrix in float32, which is twice as fast, if that is safe."""
-        if not self.roundable:
+        if not self.roundable or self.left[0].dtype == np.float32:
             return self
         left, right = (
             tuple(a.astype(np.float32) for a in side) for side in (self.left, self.right)
         )
         return replace(self, left=left, right=right)
 
-    def toarray(self) -> Array:
+    def toarray(self, kind: Any = float) -> Array:
+        """The whole matrix; a `kind` of None keeps that of the points."""
         n, m = self.shape
         validation.require_room(n, m, "The kernel matrix", "Use fewer rows.")
-        K = np.empty((n, m))
+        K = np.empty((n, m), kind or (self.left[0].dtype if self.roundable else float))
 
         def fill(rows: slice) -> None:
             K[rows] = self.block(rows)
 
-        threads.each(fill, threads.slices(n, max(TILE**2 // max(m, 1), 64)), n * m * self.cost)
+        threads.each(fill, threads.slices(n, max(TILE**2 // max(m, 1), 128)), n * m * self.cost)
         return K
 
     @cached_property
@@ -122,8 +124,11 @@ def stored(K: Array, columns: Array | None = None) -> KernelMatrix:
     """A matrix that exists already, or some of its columns."""
 
     def look_up(left: Points, right: Points) -> Array:
-        return K[left[0][:, None], right[0]]
+        out = np.empty((len(left[0]), len(right[0])))
+        compiled.kernels.gather(K, left[0], right[0], out)
+        return out
 
+    K = read_only(np.ascontiguousarray(K))
     columns = np.arange(K.shape[1]) if columns is None else columns
     return KernelMatrix((np.arange(len(K)),), (columns,), look_up, cost=20)
 

@@ -119,6 +119,27 @@ class Model:
         """The model that solvers work on: this one, unless it is another in disguise."""
         return self
 
+    @property
+    def parts(self) -> list["Model"]:
+        """Independent problems that this one consists of, if it does."""
+        return []
+
+    def assemble(self, fits: list[Any]) -> Any:
+        """The fit that those of the parts make up."""
+        raise NotImplementedError
+
+    def for_subsets(self) -> Self:
+        """This model, ready to be restricted many times."""
+        return self
+
+    def for_training(self, rows: Array) -> Self:
+        """The model on a fold's training rows, whose fits must be able to score the others."""
+        return self.restrict(rows)
+
+    def complete(self, claim: Solution, fit: Any) -> Solution:
+        """Somebody's coefficients, with the dual point of a fit."""
+        return Solution(claim.solver, claim.coef, claim.intercept, self.dual_of(fit))
+
     def dress(self, fit: Any) -> Any:
         """A fit of the core as a fit of this model."""
         return fit
@@ -139,6 +160,11 @@ class Model:
     def strata(self) -> Array | None:
         """Each row's class, if folds should keep the classes in proportion."""
         return None
+
+    @property
+    def size(self) -> int:
+        """How many numbers a fit works through."""
+        return self.X.size
 
     @property
     def first_row(self) -> int:

@@ -385,7 +385,7 @@ class GLMNet(Model):
         eta = scores(self.X[rows])
         return eta if self.offset is None else eta + self.offset[:, rows].T.reshape(eta.shape[1:])
 
-    def restrict(self, rows: Index) -> Self:
+    def for_training(self, rows: Array) -> Self:
         """A fold must keep every class, and is not cut short by the caps on a path."""
         other = self._rebuilt(rows, {"max_variables": None, "max_ever_active": None})
         if len(other.family.y) != len(self.family.y):

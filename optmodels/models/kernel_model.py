@@ -1,7 +1,7 @@
 """What the models that take a kernel share."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.linalg
@@ -10,16 +10,20 @@ from optmodels.arrays import EPS, ROUNDING, Array, Index
 from optmodels.errors import InputError
 from optmodels.fits.base import Expansion
 from optmodels.kernels.base import SINGLE, as_kernel, semidefinite
-from optmodels.kernels.matrix import KernelMatrix
+from optmodels.kernels.matrix import KernelMatrix, stored
 from optmodels.kernels.products import Linear
 from optmodels.models.base import Model
 
 # Rows up to which a kernel of unknown kind is checked for being positive semidefinite.
 MOST_CHECKED = 4000
+# Subsets share a stored K up to this many rows (512 MiB), if an entry costs this many operations.
+MOST_STORED, DEAR = 8192, 200
 
 
 class KernelModel(Model):
     """A model over functions f(x) = Σ vᵢk(x, xᵢ) + b₀."""
+
+    stores_kernel = False
 
     def _take_kernel(self, kernel: Any, X: Any, y: Any, sample_weight: Any) -> None:
         if isinstance(kernel, int | float):
@@ -37,7 +41,23 @@ class KernelModel(Model):
 
     @cached_property
     def K(self) -> KernelMatrix:
+        return self._own_kernel()
+
+    def _own_kernel(self) -> KernelMatrix:
         return self.kernel.among(self.X)
+
+    def for_subsets(self) -> Self:
+        """Dear kernel values are computed once, here, and looked up by the restricted models."""
+        K = self.K
+        if self.linear or self.n > MOST_STORED or 0 < K.cost < DEAR or self.stores_kernel:
+            return self
+        return self._with(K=stored(K.toarray()), stores_kernel=True)
+
+    def restrict(self, rows: Index) -> Self:
+        part = super().restrict(rows)
+        if not self.stores_kernel or self.learns_from_rows:
+            return part
+        return part._with(K=self.K.take(rows, rows), stores_kernel=True)
 
     @cached_property
     def doubt(self) -> str:
@@ -57,6 +77,10 @@ class KernelModel(Model):
         if not self.linear:
             raise InputError("certify judges coefficients, and this model has a nonlinear kernel.")
         return super().coef_shape
+
+    @property
+    def size(self) -> int:
+        return self.X.size if self.linear else self.n**2 // 8
 
     @property
     def caveat(self) -> str:

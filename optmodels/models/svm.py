@@ -1,22 +1,20 @@
-"""Hard- and soft-margin support vector classifiers, and their certificate."""
+"""Support vector classifiers: hard margin, soft margin, ν and Crammer-Singer."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from itertools import combinations
+from typing import Any, Self
 
 import numpy as np
 
 from optmodels import measures, validation
-from optmodels.arrays import EPS, ROUNDING, TINY, Array, denoised, excess, or_one
-from optmodels.design.matrix import Design
+from optmodels.arrays import ROUNDING, Array, Index, or_one
 from optmodels.errors import InfeasibleError, InputError
-from optmodels.fits.svm import SVMFit
-from optmodels.kernels.matrix import KernelMatrix
-from optmodels.models.kernel_model import KernelModel
-from optmodels.solution import Certificate, Solution
+from optmodels.fits.svm import ClassifierFit, OneAgainstOneFit, one_against_one, winners
+from optmodels.models.base import Model
+from optmodels.models.box_qp import BoxQP
+from optmodels.models.machine import NO_MARGIN, Judged, Machine, hinge_fields
+from optmodels.solution import Solution
 
-# Rounding may excuse no more than this share of the margin, however large the terms of f.
-MOST_NOISE = 1e-4
 # Convex hulls meet if they come this close, relative to the spread of the data in each column.
 TOUCHING = 1e-9
 
@@ -33,150 +31,114 @@ class HullWitness:
     point: Array | None
 
 
-class Classifier(KernelModel):
-    """A two-class SVM. With a = yα its dual is: maximise y·a − ½aᵀKa on a box, with Σa = 0."""
+class InfeasibleNu(InfeasibleError, InputError):
+    """nu is too large for the classes' weights; `witness` is the largest feasible value."""
 
-    C: float
-    intercept = True
-    needs_dual = True
 
-    def dual_of(self, fit: Any) -> Array:
-        return self.signs * fit.alpha
+class Classifier(Machine):
+    """A machine whose y holds labels. More than two classes are fitted one against one."""
 
-    def _take_data(self, X: Any, y: Any, kernel: Any, sample_weight: Any) -> None:
-        self._take_kernel(kernel, X, y, sample_weight)
+    fit_type = ClassifierFit
+    by_pairs = True
+
+    def _take_labels(
+        self,
+        X: Any,
+        y: Any,
+        kernel: Any,
+        sample_weight: Any,
+        class_weight: Any,
+        centred: bool = True,
+    ) -> None:
+        self._take_machine(kernel, X, y, sample_weight, centred=centred)
         classes, codes = validation.labels(y, self.n)
         self.y = classes[codes]
-        present = np.flatnonzero(np.bincount(codes, self.weights))
-        if len(present) != 2:
-            weighted = " with positive sample_weight" * (len(present) < len(classes))
-            count = "only one class" if len(present) == 1 else f"{len(present)} classes"
-            raise InputError(f"y has {count}{weighted}; {type(self).__name__} needs two.")
-        self.classes = classes[present]
-        self.signs = np.where(codes == present[1], 1.0, -1.0)
-        self.default_tol = 1e-6 if self.linear else 1e-5
-        if self.linear:
-            self.design = Design(self.X, self.sample_weight, centred=True)
+        totals = np.bincount(codes, self.weights)
+        factors = _class_factors(class_weight, classes, totals)
+        self.costs = self.weights * factors[codes]
+        if (present := totals * factors > 0).sum() < 2:
+            weighted = " with positive sample_weight" * (len(classes) > 1)
+            raise InputError(f"y has only one class{weighted}; {type(self).__name__} needs two.")
+        self.classes, self.codes = (
+            classes[present],
+            np.where(present, present.cumsum() - 1, -1)[codes],
+        )
+        self.signs = np.where(self.codes == 1, 1.0, -1.0)
 
-    @cached_property
-    def K(self) -> KernelMatrix:
-        """The intercept absorbs a shift of the rows, so a linear kernel drops large offsets."""
-        return self.kernel.among(self.design.shifted() if self.linear else self.X)
+    def _rebuilt(self, rows: Index, changes: dict[str, Any]) -> Self:
+        """Class weights may name classes that these rows lack."""
+        if isinstance(given := self._options.get("class_weight"), dict):
+            labels = set(self.y[rows].tolist())
+            changes = {"class_weight": {k: v for k, v in given.items() if k in labels}} | changes
+        return super()._rebuilt(rows, changes)
+
+    def _pair_rows(self) -> list[Array]:
+        members = [
+            np.flatnonzero((self.codes == k) & (self.costs > 0)) for k in range(len(self.classes))
+        ]
+        return [np.union1d(*pair) for pair in combinations(members, 2)]
+
+    @property
+    def parts(self) -> list[Model]:
+        """The two-class model of each pair of classes, if there are more than two."""
+        if len(self.classes) == 2 or not self.by_pairs:
+            return []
+        changes: dict[str, Any] = {"kernel": self.kernel}
+        if "class_weight" in self._options:
+            changes["class_weight"] = None
+        whole = self.for_subsets()._with(
+            sample_weight=self.costs, _options=self._options | changes, learns_from_rows=False
+        )
+        return [whole.restrict(rows) for rows in self._pair_rows()]
+
+    def assemble(self, fits: list[Any]) -> OneAgainstOneFit:
+        return one_against_one(
+            self.classes, fits, self._pair_rows(), self.n, None if self.linear else self.expansion
+        )
+
+    def _describe(self, at: Judged) -> dict[str, Any]:
+        margins = self.signs * (at.f + at.levels[0])
+        caps = np.where(self.costs > 0, getattr(self, "C", np.inf) * or_one(self.costs), 0.0)
+        return hinge_fields(margins - 1, at, caps) | {"classes": self.classes}
 
     @property
     def strata(self) -> Array:
-        return self.signs
+        return self.codes
 
     @property
     def measures(self) -> dict[str, Any]:
-        positive = self.classes[1]
-        return {
-            "class": measures.RowWise(lambda y, f: 1.0 * ((f > 0) != (y == positive))),
-            "auc": lambda y, f, weights: measures.auc(y == positive, f, weights),
+        count, by_pairs = len(self.classes), self.by_pairs
+        found: dict[str, Any] = {
+            "class": measures.RowWise(lambda y, f: 1.0 * (winners(f, count, by_pairs) != y))
         }
+        return found | ({"auc": measures.auc} if count == 2 and by_pairs else {})
 
     @property
-    def caps(self) -> Array:
-        """The upper bound on each α."""
-        return np.where(self.weights > 0, self.C * or_one(self.weights), 0.0)
+    def targets(self) -> Array:
+        return self.codes
 
-    def judge(self, solution: Solution, tol: float) -> SVMFit:
-        assert solution.dual is not None
-        y, caps = self.signs, self.caps
-        alpha = self._feasible(y * solution.dual)
-        a = y * alpha
-        residuals, coef, mismatch, centre = {}, None, 0.0, 0.0
-        if self.linear:
-            design = self.design
-            implied = design.tdot(a)
-            coef = implied if solution.coef is None else solution.coef
-            scores, norm_squared, centre = (
-                design.dot(coef),
-                coef @ coef,
-                float(design.centre @ coef),
-            )
-            terms = design.spreads * np.sqrt(a**2 @ (1 / or_one(self.weights))) + np.abs(coef)
-            apart = excess(coef - implied, 4 * ROUNDING * terms)
-            residuals["stationarity"] = float((apart / or_one(terms)).max())
-            mismatch = 0.5 * apart @ apart
-            noise = ROUNDING * (
-                np.abs(scores) + 4 * design.spreads @ np.abs(coef) / design.total**0.5
-            )
-            shifted = 2 * EPS * np.abs(design.centre) @ np.abs(coef)
-        else:
-            scores = self.K.symmetric_times(a)
-            norm_squared, noise, shifted = a @ scores, self.product_noise(a), 0.0
-        if solution.intercept is None:
-            level, shifted = self._best_level(y - scores), 0.0
-        else:
-            level = solution.intercept + centre
-        beyond = y * (scores + level) - 1
-        noise = np.minimum(noise + ROUNDING * (1 + abs(level)), MOST_NOISE) + shifted
-        beyond = denoised(beyond, noise)
-        slack = np.maximum(-beyond, 0.0)
+    def for_training(self, rows: Array) -> Self:
+        if len((part := self.restrict(rows)).classes) < len(self.classes):
+            raise InputError("A class of y has no rows to train on; use fewer folds, or merge it.")
+        return part
 
-        # The gap is a sum of terms that are each zero at the optimum, so nothing cancels.
-        terms = {"α·(y·f − 1 + ξ) = 0": alpha @ (beyond + slack)}
-        multipliers = {"margin": alpha}
-        if np.isfinite(self.C):
-            loss = caps @ slack
-            multipliers["slack"] = caps - alpha
-            terms["μ·ξ = 0"] = multipliers["slack"] @ slack
-            repair = 0.0
-        else:
-            loss, worst = 0.0, slack[caps > 0].max()
-            residuals["y·f ≥ 1"] = float(worst)
-            # Dividing f by 1 − worst would make it feasible, at this cost.
-            repair = 0.5 * norm_squared * ((1 - min(worst, 0.999)) ** -2 - 1) - alpha @ slack
-        objective = 0.5 * norm_squared + loss
-        scale = 0.5 * abs(norm_squared) + loss + TINY**0.5
-        residuals |= {name: float(term / scale) for name, term in terms.items()}
-        shortfall = mismatch + sum(terms.values())
-        if self.doubt:
-            certificate = Certificate(None, None, residuals, tol, self.caveat)
-        else:
-            bound = objective - shortfall + (0.0 if np.isfinite(self.C) else alpha @ slack)
-            gap = max(shortfall + repair, 0.0) / scale
-            certificate = Certificate(float(gap), float(bound), residuals, tol)
-        return SVMFit(
-            coef=coef,
-            intercept=float(level - centre),
-            objective=float(objective),
-            certificate=certificate,
-            solver=solution.solver,
-            columns=self.columns,
-            multipliers=multipliers,
-            expansion=None if self.linear else self.expansion(a),
-            classes=self.classes,
-            alpha=alpha,
-            slack=slack,
-            margin=float(norm_squared**-0.5) if norm_squared > 0 else np.inf,
-        )
 
-    def _feasible(self, alpha: Array) -> Array:
-        """α in its box with Σyα = 0, without which it would bound nothing."""
-        caps = self.caps
-        alpha = np.clip(alpha, 0.0, caps) + 0.0
-        surplus = self.signs @ alpha
-        if abs(surplus) > ROUNDING * alpha.sum():
-            heavy = self.signs * surplus > 0
-            if alpha[inside := heavy & (alpha < caps)].sum() > abs(surplus):
-                heavy = inside
-            alpha[heavy] *= max(1 - abs(surplus) / alpha[heavy].sum(), 0.0)
-        return alpha
+def _class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if not isinstance(class_weight, dict):
+        validation.choice("class_weight, if it is no dict,", class_weight, ["balanced"])
+        return totals.sum() / np.count_nonzero(totals) / or_one(totals)
+    if unknown := class_weight.keys() - set(classes.tolist()):
+        raise InputError(f"class_weight has the label {unknown.pop()!r}, which is not in y.")
+    return np.array(
+        [validation.scalar("class_weight", class_weight.get(c, 1)) for c in classes.tolist()]
+    )
 
-    def _best_level(self, kinks: Array) -> float:
-        """The b₀ with least hinge loss, given y − f: the middle of the interval if several tie."""
-        rows = np.flatnonzero(self.weights)
-        kinks, positive, weights = kinks[rows], self.signs[rows] > 0, self.weights[rows]
-        if np.isinf(self.C):
-            return (kinks[positive].max() + kinks[~positive].min()) / 2
-        # The loss's slope starts at minus the positive weight, and each kink adds its row's.
-        order = np.argsort(kinks)
-        slopes = np.cumsum(weights[order]) - weights[positive].sum()
-        flat = ROUNDING * len(rows) ** 0.5 * weights.sum()
-        ends = np.minimum(np.searchsorted(slopes, [-flat, flat]), len(rows) - 1)
-        return kinks[order[ends]].mean()
+
+def read_bias(bias: Any) -> bool:
+    """Whether the intercept is free."""
+    return validation.choice("bias", bias, ["free", "penalized"]) == "free"
 
 
 class SoftMarginSVM(Classifier):
@@ -186,11 +148,15 @@ class SoftMarginSVM(Classifier):
     ----------
     X : (n, p) dense or sparse, or whatever the kernel reads
     y : (n,)
-        Labels of any type; the larger of the two is the positive class.
+        Labels of any type. Of two, the larger is the positive class.
     C
         The price of slack: the lecture's γ.
     kernel
         One of `om.kernels` or a function k(X, Z); None is linear.
+    bias
+        "penalized" adds ½β₀², as kernlab's C-BSVC does.
+    class_weight
+        Factors on the weights, as a dict by label, or "balanced".
     sample_weight : (n,), optional
         The sᵢ: how many times each row counts.
 
@@ -203,24 +169,153 @@ class SoftMarginSVM(Classifier):
     """
 
     tunable = ("C",)
+    piecewise_linear = ("C",)
 
     def __init__(
-        self, X: Any, y: Any, C: float = 1.0, kernel: Any = None, *, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        C: float = 1.0,
+        kernel: Any = None,
+        *,
+        bias: str = "free",
+        class_weight: Any = None,
+        sample_weight: Any = None,
     ) -> None:
-        self.C = self._tuned(C=C)["C"]
-        self._take_data(X, y, kernel, sample_weight)
-        self._options = {"C": self.C, "kernel": kernel}
+        self.C, self.free_bias = self._tuned(C=C)["C"], read_bias(bias)
+        self._take_labels(X, y, kernel, sample_weight, class_weight, self.free_bias)
+        self._options = {"C": self.C, "kernel": kernel, "bias": bias, "class_weight": class_weight}
 
-    def default_grid(self) -> dict[str, Array]:
-        """Around the reciprocal of the rows' variance in feature space."""
-        if self.linear:
-            variance = self.design.spreads @ self.design.spreads / self.design.total
-        else:
-            variance = np.abs(self.K.diagonal) @ self.weights / self.weights.sum()
-        return {"C": np.logspace(-3, 3, 13) / (variance or 1.0)}
+    @property
+    def problem(self) -> BoxQP:
+        rows = np.flatnonzero(self.costs)
+        y = self.signs[rows]
+        return BoxQP.one_sided(
+            y, y, self.C * self.costs[rows], rows, [0.0] if self.free_bias else None
+        )
+
+
+class NuSVM(Classifier):
+    """Minimise ½‖β‖² − ν·Σs·ρ + Σ sᵢ·max(0, ρ − yᵢf(xᵢ)), also over ρ.
+
+    ν bounds the share of margin errors from above, and that of support vectors from below. As in
+    LIBSVM the fit reports f/ρ, so that its margin is at ±1. The rest is as for `SoftMarginSVM`.
+    """
+
+    tunable = ("nu",)
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        nu: float = 0.5,
+        kernel: Any = None,
+        *,
+        class_weight: Any = None,
+        sample_weight: Any = None,
+    ) -> None:
+        self._take_labels(X, y, kernel, sample_weight, class_weight)
+        totals = np.bincount(self.codes + 1, self.costs)[1:]
+        self.largest_nu = float(2 * totals.min() / (totals.min() + totals.max()))
+        self.nu = self._tuned(nu=nu)["nu"]
+        self._options = {"nu": self.nu, "kernel": kernel, "class_weight": class_weight}
 
     def _tuned(self, **numbers: Any) -> dict[str, Any]:
-        return {name: validation.scalar(name, C, strict=True) for name, C in numbers.items()}
+        numbers = super()._tuned(**numbers)
+        if numbers.get("nu", 0) > self.largest_nu * (1 + ROUNDING):
+            raise InfeasibleNu(
+                f"nu={numbers['nu']:g} is infeasible for classes of these weights: the largest "
+                f"feasible value is {self.largest_nu:.6g}.",
+                self.largest_nu,
+            )
+        return numbers
+
+    @property
+    def problem(self) -> BoxQP:
+        rows = np.concatenate([np.flatnonzero(self.costs * (self.codes == k)) for k in (1, 0)])
+        half = self.nu * self.costs.sum() / 2
+        return BoxQP.one_sided(
+            np.zeros(len(rows)), self.signs[rows], self.costs[rows], rows, [half, -half]
+        )
+
+    @property
+    def f_unit(self) -> float:
+        return self.variance * float(np.linalg.norm(self.costs))
+
+    @property
+    def unit(self) -> float:
+        return float(self.weights.sum() ** 0.5)
+
+    def complete(self, claim: Solution, fit: Any) -> Solution:
+        """Coefficients come scaled by the ρ of the optimum."""
+        rho = np.abs(fit.dual).sum() / fit.alpha.sum()
+        return Solution(
+            claim.solver, rho * claim.coef, claim.intercept and rho * claim.intercept, fit.dual
+        )
+
+    def _describe(self, at: Judged) -> dict[str, Any]:
+        rho = (at.levels[1] - at.levels[0]) / 2
+        real = (
+            rho > 0
+            and at.norm_squared > 1e-4 * NO_MARGIN * self.variance * np.abs(at.weights).sum() ** 2
+        )
+        stretch = 1 / rho if real else 0.0
+        beyond = self.signs * (at.f + at.levels.mean()) - rho
+        return hinge_fields(beyond, at, self.costs, stretch or 1.0) | {
+            "classes": self.classes,
+            "stretch": stretch,
+        }
+
+
+class CrammerSingerSVM(Classifier):
+    """Minimise ½Σₖ‖βₖ‖² + C·Σ sᵢ(maxₖ(fₖ(xᵢ) + [k ≠ yᵢ]) − f_yᵢ(xᵢ)), with no intercepts.
+
+    This is kernlab's spoc-svc. `coef`, `alpha` and the decision function have a column for each
+    class, and fₖ = Σ alpha[i, k]·k(x, xᵢ). The rest is as for `SoftMarginSVM`.
+    """
+
+    tunable = ("C",)
+    intercept = False
+    by_pairs = False
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        C: float = 1.0,
+        kernel: Any = None,
+        *,
+        class_weight: Any = None,
+        sample_weight: Any = None,
+    ) -> None:
+        self.C = self._tuned(C=C)["C"]
+        self._take_labels(X, y, kernel, sample_weight, class_weight, centred=False)
+        self._options = {"C": self.C, "kernel": kernel, "class_weight": class_weight}
+
+    @property
+    def coef_shape(self) -> tuple[int, ...]:
+        return (*super().coef_shape, len(self.classes))
+
+    @property
+    def problem(self) -> BoxQP:
+        """A variable for each row and class; a row's variables sum to zero."""
+        used, count = np.flatnonzero(self.costs), len(self.classes)
+        groups, channels = np.divmod(np.arange(len(used) * count), count)
+        own, caps = self.codes[used[groups]] == channels, self.C * self.costs[used[groups]]
+        return BoxQP(
+            1.0 * own, -caps * ~own, caps * own, used[groups], groups, np.zeros(len(used)), channels
+        )
+
+    def _describe(self, at: Judged) -> dict[str, Any]:
+        own = self.codes[:, None] == np.arange(len(self.classes))
+        lead = (at.f * own).sum(axis=1) - np.where(own, -np.inf, at.f).max(axis=1)
+        rows = Judged(
+            at.f, at.levels, (at.weights * own).sum(axis=1), 2 * at.noise.max(axis=1), 0.0
+        )
+        return hinge_fields(lead - 1, rows, self.C * self.costs) | {
+            "classes": self.classes,
+            "alpha": at.weights,
+        }
 
 
 class HardMarginSVM(Classifier):
@@ -230,12 +325,18 @@ class HardMarginSVM(Classifier):
     Solving raises `InfeasibleError`, with a `HullWitness`, if the classes cannot be separated.
     """
 
-    C = np.inf
     may_lack_optimum = True
 
     def __init__(self, X: Any, y: Any, kernel: Any = None, *, sample_weight: Any = None) -> None:
-        self._take_data(X, y, kernel, sample_weight)
+        self._take_labels(X, y, kernel, sample_weight, None)
         self._options = {"kernel": kernel}
+
+    @property
+    def problem(self) -> BoxQP:
+        rows = np.flatnonzero(self.costs)
+        return BoxQP.one_sided(
+            self.signs[rows], self.signs[rows], np.full(len(rows), np.inf), rows, [0.0]
+        )
 
     def refute(self, alpha: Array) -> None:
         """Raise InfeasibleError if these row weights show that the classes' convex hulls meet."""

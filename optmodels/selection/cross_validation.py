@@ -20,7 +20,7 @@ from optmodels.tables import cell, table
 from optmodels.verbs import optimum, tolerance
 
 # Whether a larger value makes a simpler model (+1) or a smaller one does (−1).
-SIMPLER = {"lam": 1, "ridge": 1, "budget": -1, "l1_budget": -1, "C": -1, "order": -1}
+SIMPLER = {"lam": 1, "ridge": 1, "budget": -1, "l1_budget": -1, "C": -1, "order": -1, "epsilon": 1}
 # Mean errors that differ by this share are tied, and the simpler model wins.
 TIE = 1e-12
 
@@ -100,6 +100,10 @@ def cross_validate(
     measure = (
         next(iter(measures)) if measure is None else validation.choice("measure", measure, measures)
     )
+    if "tau" in grid:
+        raise InputError(
+            "tau cannot be cross-validated: each quantile has its own measure of error."
+        )
     with threads.serial_blas:
         model = model.afresh()
         grid = read_grid(model, grid)

@@ -37,7 +37,7 @@ class Path:
 
     @property
     def df(self) -> Array | None:
-        """Ridge's effective degrees of freedom, or the LASSO's number of non-zeros."""
+        """Ridge's effective degrees of freedom, the number of non-zeros, or that of support vectors."""
         return self.batch.df
 
     @property
@@ -68,7 +68,7 @@ class Path:
     def __getitem__(self, i: Any) -> Any:
         if isinstance(chosen := range(len(self))[i], range):
             return [self[j] for j in chosen]
-        return self.model.dress(self.batch.fit(chosen))
+        return routes(self.model).finish(self.model, self.model.dress(self.batch.fit(chosen)))
 
     def __iter__(self) -> Iterator[Any]:
         return (self[i] for i in range(len(self)))
@@ -146,6 +146,17 @@ def read_grid(model: Model, grid: dict[str, Any]) -> dict[str, Any]:
 def follow(model: Model, name: str, values: Any, tol: float) -> Batch:
     """The model's own path method if it has one, with `solve` for whatever that leaves."""
     method = routes(model).path if name in model.core.tunable and name in model.tunable else None
+    if method and (parts := model.parts):
+        if isinstance(values, str):
+            raise InputError("Each pair of classes has its own knots: follow one of model.parts.")
+        batches = threads.mapped(
+            lambda part: follow(part, name, values, tol),
+            parts,
+            1e3 * model.size * model.thread_safe,
+        )
+        return of_fits(
+            [model.assemble([batch.fit(i) for batch in batches]) for i in range(len(values))]
+        )
     batch = None
     if method and not isinstance(values, list):
         batch = method(model.core, name, values, tol)

@@ -1,7 +1,7 @@
 """One model's held-out error over some folds, with the shortcuts that its form allows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,20 +48,19 @@ class Scorer:
             if (found := self._leave_one_out(pairs)) is not None:
                 return found
             condensed = self._condensed(pairs)
+        shared = self if model.learns_from_rows else replace(self, model=model.for_subsets())
         errors, weights = [np.empty(0)] * len(pairs), np.empty(len(pairs))
 
         def work(k: int) -> None:
             train, test = pairs[k]
             try:
-                scores = self._scores(train) if condensed is None else condensed(k)
+                scores = shared._scores(train) if condensed is None else condensed(k)
                 errors[k], weights[k] = self._error(scores, train, test)
             except OptModelsError as error:
                 error.add_note(f"This arose on the training rows of fold {k}.")
                 raise
 
-        threads.each(
-            work, range(len(pairs)), WORK_PER_ENTRY * model.X.size * model.core.thread_safe
-        )
+        threads.each(work, range(len(pairs)), WORK_PER_ENTRY * model.size * model.core.thread_safe)
         return _mean_and_se(np.transpose(errors), weights)
 
     def _fitted(self, part: Model) -> Callable[[Any], Array]:
@@ -71,7 +70,7 @@ class Scorer:
 
     def _scores(self, train: Array) -> Callable[[Array], Array]:
         """From rows to their scores under the fits on `train`."""
-        scores = self._fitted(self.model.restrict(train).core)
+        scores = self._fitted(self.model.for_training(train).core)
         return lambda rows: self.model.held_out_scores(scores, rows, train)
 
     def _error(
@@ -143,7 +142,7 @@ class Scorer:
 
         parts, work = threads.slices(len(rows), TILE), WORK_PER_ENTRY * len(rows) * len(lams)
         sums: Any = threads.share(lambda hand: sum(map(moments, hand)), parts, work)
-        mean, square = sum(sums)
+        mean, square = np.sum(sums, axis=0)
         return mean, np.sqrt(np.maximum(square - mean**2, 0.0) / (len(rows) - 1))
 
 

@@ -1,120 +1,252 @@
 """Block SMO for a BoxQP whose kernel matrix is too large to hold."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from optmodels import compiled
-from optmodels.arrays import EPS, ROUNDING, Array
+from optmodels.arrays import ROUNDING, Array, or_one
 from optmodels.design.factor import cholesky, solve_upper
+from optmodels.kernels.cache import RowCache
 from optmodels.kernels.matrix import ALL, KernelMatrix
-from optmodels.solvers.box_qp import BoxQP
+from optmodels.models.box_qp import BoxQP
 
-BLOCK = 512
+# Variables in a block; up to WHOLE, or SHRUNK for what is left of a larger problem, one holds all.
+BLOCK, WHOLE, SHRUNK = 512, 700, 2500
 # SMO steps in a block, per variable, before the other variables get their turn.
 STEPS_PER_VARIABLE = 20
 # What one step costs per variable of the block, in the operations of a matrix product.
 STEP_COST = 50
+# The cost of a kernel value from which keeping it beats computing it again.
+WORTH_KEEPING = 90
 
 
 class BlockSMO:
-    """The iterate `a`, with e = target − Ka. `work` counts operations."""
+    """The iterate `a`, with e = target − Qa. `work` counts operations."""
 
-    def __init__(self, K: KernelMatrix, problem: BoxQP) -> None:
-        self.exact, self.problem = K, problem
-        self.a, self.e = np.zeros(len(problem.target)), problem.target.copy()
-        self.whole = K.block() if len(self.a) <= BLOCK else None
-        self.K = K if self.whole is not None else K.rounded()
-        self.block = np.empty(0, dtype=int)
-        self.work = 0.0
+    def __init__(self, K: KernelMatrix, problem: BoxQP, whole: int = WHOLE) -> None:
+        used, places = np.unique(problem.rows, return_inverse=True)
+        self.exact = K if len(used) == K.shape[0] else K.take(used, used)
+        self.problem, self.n = replace(problem, rows=places), len(used)
+        self.whole = (
+            self._curvature(
+                lambda rows: self.exact.take(rows, rows).toarray(None), np.arange(len(problem))
+            )
+            if len(problem) <= whole
+            else None
+        )
+        self._use(self.exact if self.whole is not None else self.exact.rounded())
+        self.a, self.e = np.zeros(len(problem)), problem.target.copy()
+        self.block, self.work, self.rounds = np.empty(0, dtype=int), 0.0, 0
 
-    def restart(self, a: Array) -> None:
-        """Go on from `a` in float64, with the gradient computed afresh."""
-        self.K, self.a = self.exact, a.copy()
-        self.e = self.problem.target - self.K.symmetric_times(a)
+    def _use(self, K: KernelMatrix) -> None:
+        self.K = K
+        self.cache = (
+            RowCache(K, 2 * BLOCK) if self.whole is None and K.cost >= WORTH_KEEPING else None
+        )
 
-    def run(self, tol: float, work: float) -> bool:
-        """Iterate until the relative gap is within tol, or `work` is reached; says which."""
+    def start(self, a: Array, *, exactly: bool = False) -> None:
+        """Go on from `a` with the gradient computed afresh, and if `exactly`, in float64."""
+        if exactly and self.K is not self.exact:
+            self._use(self.exact)
+        self.a, self.e = a.copy(), self.problem.target.copy()
+        if self.whole is not None:
+            self.e -= self.whole @ a
+        elif a.any():
+            self.e -= self.problem.pick(
+                self.K.symmetric_times(self.problem.by_row(a, self.n))
+            ) + self._bias(a)
+
+    def rescale(self, problem: BoxQP, factor: float) -> None:
+        """Go on to the problem whose bounds and totals are `factor` times these."""
+        old, self.problem = self.problem, replace(problem, rows=self.problem.rows)
+        self.a = np.where(
+            self.a == old.upper,
+            problem.upper,
+            np.where(self.a == old.lower, problem.lower, factor * self.a),
+        )
+        self.e, self.work = problem.target - factor * (old.target - self.e), 0.0
+
+    def run(self, tol: float, work: float, floor: float = 0.0) -> bool:
+        """Iterate until the relative gap is within tol or the violation within `floor`, or until
+        `work` is reached; says whether it converged."""
+        noise = ROUNDING * np.abs(self.e).max()
         while True:
-            rising, falling = self._candidates()
-            violation = rising.max() - falling.min()
-            if violation <= ROUNDING or self._gap(rising.max(), falling.min()) <= tol:
+            rising, falling, top, bottom = self._extremes()
+            violation = (top - bottom).max()
+            if violation <= max(floor, noise):
+                return True
+            if (gap := self._gap(top, bottom) if tol else np.inf) <= tol:
                 return True
             if self.work > work:
                 return False
-            self._move(self._select(rising, falling), violation / 10)
+            up, down = rising - self.problem.spread(bottom), self.problem.spread(top) - falling
+            aim = max(violation * min(tol / gap, 0.5) / 2, floor)
+            if self.whole is not None:
+                self._move(np.arange(len(up)), max(aim, violation / 1000))
+            elif not self._shrink(
+                np.maximum(up, down) > -violation / 20, max(aim, violation / 40), work
+            ):
+                self._move(self._select(up, down), max(aim, violation / 10))
 
-    def _candidates(self) -> tuple[Array, Array]:
-        """e where `a` may rise, and e where it may fall."""
+    def _bias(self, a: Array) -> float:
+        return a.sum() if self.problem.totals is None else 0.0
+
+    def _extremes(self) -> tuple[Array, Array, Array, Array]:
+        """e where `a` may rise and where it may fall; each group's largest and least of those."""
         a, e, problem = self.a, self.e, self.problem
-        return np.where(a < problem.upper, e, -np.inf), np.where(a > problem.lower, e, np.inf)
-
-    def _gap(self, top: float, bottom: float) -> float:
-        a, problem = self.a, self.problem
-        if np.isinf(problem.upper).any():
-            return top - bottom
-        free = problem.free(a)
-        e = self.e - (self.e[free].mean() if free.any() else (top + bottom) / 2)
-        gap = (np.where(e > 0, problem.upper, problem.lower) - a) @ e
-        return float(gap / (abs(a @ (problem.target + self.e)) / 2 + EPS * gap or 1.0))
-
-    def _select(self, rising: Array, falling: Array) -> Array:
-        """The last block's free variables, and the worst violators on either side."""
-        if self.whole is not None:
-            return np.arange(len(self.a))
-        kept = self.block[self.problem.free(self.a)[self.block]][-BLOCK // 2 :]
-        rising[kept], falling[kept] = -np.inf, np.inf
-        count = (BLOCK - len(kept)) // 2
-        new = np.union1d(
-            np.argpartition(-rising, count)[:count], np.argpartition(falling, count)[:count]
+        rising, falling = (
+            np.where(a < problem.upper, e, -np.inf),
+            np.where(a > problem.lower, e, np.inf),
         )
-        self.block = np.concatenate([kept, np.setdiff1d(new, kept, assume_unique=True)])
-        return self.block
+        top, bottom = (
+            np.maximum.reduceat(rising, problem.starts),
+            np.minimum.reduceat(falling, problem.starts),
+        )
+        if problem.totals is None:
+            return rising, falling, np.maximum(top, 0.0), np.minimum(bottom, 0.0)
+        # A group that is all on one bound cannot move, whatever its level.
+        return (
+            rising,
+            falling,
+            np.where(np.isinf(top), bottom, top),
+            np.where(np.isinf(bottom), top, bottom),
+        )
 
-    def _move(self, block: Array, tol: float) -> None:
-        K = self.K.block(block, block) if self.whole is None else self.whole
-        a, e, box = self.a[block], self.e[block], self.problem.take(block)
-        most = STEPS_PER_VARIABLE * len(block)
-        steps = compiled.smo.solve_block(K, e, a, box.lower, box.upper, tol, most)
-        self.work += (steps + 200) * (len(block) + 100) * STEP_COST
-        change = a - self.a[block]
-        moved = np.flatnonzero(change)
-        self.a[block] = a
+    def _gap(self, top: Array, bottom: Array) -> float:
+        a, problem = self.a, self.problem
+        if np.isinf(problem.upper[0] - problem.lower[0]):
+            return float(top[0] - bottom[0])
+        free = problem.free(a)
+        counts = problem.sums(1.0 * free)
+        levels = np.where(counts, problem.sums(self.e * free) / or_one(counts), (top + bottom) / 2)
+        gap = problem.slackness(
+            a, self.e - problem.spread(levels) * (problem.totals is not None)
+        ).sum()
+        return float(gap / (abs(a @ (problem.target + self.e)) / 2 + ROUNDING * gap or 1.0))
+
+    def _shrink(self, active: Array, floor: float, work: float) -> bool:
+        """Once most variables rest on their bounds, solve for the others alone."""
+        count, problem = np.count_nonzero(active), self.problem
+        if self.rounds * BLOCK < len(active) or count > len(active) / 2:
+            return False
+        if self.cache is not None and (count > SHRUNK or self.rounds * BLOCK < 4 * len(active)):
+            return False
+        chosen = np.flatnonzero(active)
+        part = BlockSMO(self.K, problem.take(chosen, self.a[chosen]), SHRUNK)
+        part.a, part.e = self.a[chosen], self.e[chosen]
+        part.run(0.0, work - self.work, floor)
+        self.work += part.work
+        self._apply(chosen, part.a)
+        return True
+
+    def _select(self, up: Array, down: Array) -> Array:
+        """The last block's free variables, and the worst violators on either side."""
+        kept = self.block[self.problem.free(self.a)[self.block]][-BLOCK // 2 :]
+        up[kept] = down[kept] = -np.inf
+        count = (BLOCK - len(kept)) // 2
+        new = np.union1d(np.argpartition(-up, count)[:count], np.argpartition(-down, count)[:count])
+        self.block = np.concatenate([kept, np.setdiff1d(new, kept, assume_unique=True)])
+        self.rounds += 1
+        return np.sort(self.block)
+
+    def _curvature(self, block: Callable[[Array], Array], chosen: Array) -> Array:
+        """Q among some variables."""
+        problem, rows = self.problem, self.problem.rows[chosen]
+        Q = block(rows)
+        if problem.channels is not None:
+            Q *= problem.channels[chosen, None] == problem.channels[chosen]
+        return Q + 1 if problem.totals is None else Q
+
+    def _block(self, rows: Array) -> Array:
+        if self.cache is not None and self.cache.missing(rows) * self.n < len(rows) ** 2:
+            return self.cache.block(rows)
+        return self.K.take(rows, rows).toarray(None)
+
+    def _move(self, chosen: Array, tol: float) -> None:
+        Q = self._curvature(self._block, chosen) if self.whole is None else self.whole
+        box = self.problem if self.whole is not None else self.problem.take(chosen)
+        e, a, lower, upper, edges = (
+            self.e[chosen],
+            self.a[chosen],
+            box.lower,
+            box.upper,
+            np.append(box.starts, len(chosen)),
+        )
+        if box.totals is None:  # a variable that costs nothing takes up the sum
+            Q, e, a, edges = (
+                np.pad(Q, (0, 1)),
+                np.append(e, 0.0),
+                np.append(a, 0.0),
+                np.array([0, len(a) + 1]),
+            )
+            lower, upper = np.append(lower, -np.inf), np.append(upper, np.inf)
+        steps = compiled.smo.solve_block(
+            Q, e, a, lower, upper, edges, tol, STEPS_PER_VARIABLE * len(a)
+        )
+        self.work += (steps + 200) * (len(a) + 100) * STEP_COST
         if self.whole is None:
-            self.e -= self.K.take(ALL, block[moved]).times(change[moved])
-            self.work += (len(self.a) * len(moved) + K.size) * max(self.K.cost, 50)
+            self._apply(chosen, a[: len(chosen)])
         else:
-            self.e = e
+            self.a, self.e = a[: len(chosen)], e[: len(chosen)]
+
+    def _apply(self, chosen: Array, a: Array) -> None:
+        """Give some variables new values, and bring e up to date."""
+        change, problem = np.zeros(len(self.a)), self.problem
+        change[chosen], self.a[chosen] = a - self.a[chosen], a
+        if self.whole is not None:
+            self.e -= change[chosen] @ self.whole[chosen]
+            return
+        weights = problem.by_row(change, self.n)
+        moved = np.flatnonzero(weights.reshape(self.n, -1).any(axis=1))
+        if self.cache is not None and 0 < len(moved) <= len(self.cache.rows):
+            f = self.cache.times(moved, weights[moved])
+        else:
+            f = self.K.take(ALL, moved).times(weights[moved])
+        self.e -= problem.pick(f) + self._bias(change)
+        self.work += self.n * len(moved) * max(self.K.cost, 50)
 
     def finish(self, attempts: int) -> bool:
         """Newton steps on the free variables, which are exact once the bounds' pattern is right."""
+        size = np.abs(self.exact.diagonal).max() + (self.problem.totals is None)
         for _ in range(attempts):
-            if len(free := np.flatnonzero(self.problem.free(self.a))) > 1:
-                columns = self.exact.block(ALL, free) if self.whole is None else self.whole[:, free]
-                a = _newton(columns[free], self.e[free], self.a[free], self.problem.take(free))
-                self.e -= columns @ (a - self.a[free])
-                self.a[free] = a
-            rising, falling = self._candidates()
-            violation = rising.max() - falling.min()
-            noise = ROUNDING * (1 + np.abs(self.a) @ np.abs(self.exact.diagonal))
-            if violation <= noise:
+            if len(free := np.flatnonzero(self.problem.free(self.a))):
+                Q = (
+                    self._curvature(self._block, free)
+                    if self.whole is None
+                    else self.whole[free][:, free]
+                )
+                self._apply(free, _newton(Q, self.e[free], self.a[free], self.problem.take(free)))
+            *_, top, bottom = self._extremes()
+            violation = (top - bottom).max()
+            if violation <= ROUNDING * (
+                np.abs(self.problem.target).max() + size * np.abs(self.a).sum()
+            ):
                 return True
-            self._move(self._select(rising, falling), violation / 100)
+            self.run(0.0, self.work + 1e4 * len(self.a) ** 2, violation / 100)
         return False
 
 
-def _newton(K: Array, e: Array, a: Array, box: BoxQP) -> Array:
-    """Maximise over the free variables with their sum fixed, stopping at the first bound."""
-    # On Σδ = 0 a constant added to K changes nothing, and it makes the matrix definite.
-    size = np.abs(K.diagonal()).max()
-    if (R := cholesky(K + size, ROUNDING * len(K) * size)) is None:
+def _newton(Q: Array, e: Array, a: Array, box: BoxQP) -> Array:
+    """Maximise over the free variables with their sums fixed, stopping at the first bound."""
+    size, tied = np.abs(Q.diagonal()).max() or 1.0, box.totals is not None
+    members = 1.0 * (box.groups[:, None] == np.arange(len(box.starts) * tied))
+
+    def centred(v: Array) -> Array:
+        return v - members @ (v @ members / members.sum(axis=0))
+
+    # With the sums fixed, a constant added within each group changes nothing but definiteness.
+    if (R := cholesky(Q + size * (members @ members.T), ROUNDING * len(Q) * size)) is None:
         return a
+    held = solve_upper(R, members, 1) if tied else members
+    held = np.linalg.qr(held)[0] if held.shape[1] > 1 else held / np.linalg.norm(held, axis=0)
     step = np.zeros(len(a))
-    ones = solve_upper(R, np.ones(len(a)), 1)
     for _ in range(2):  # the second round removes the effect of the raised diagonal
-        rest = e - K @ step
-        z = solve_upper(R, rest - rest.mean(), 1)
-        step += solve_upper(R, z - ones * (ones @ z) / (ones @ ones))
-    step -= step.mean()
+        z = solve_upper(R, centred(e - Q @ step), 1)
+        step += solve_upper(R, z - held @ (z @ held))
+    step = centred(step)
     stops = np.where(step > 0, box.upper, box.lower)
     room = np.divide(stops - a, step, out=np.full(len(a), np.inf), where=step != 0)
     length = min(1.0, room.min())
-    return np.where(room <= length, stops, a + length * step)
+    return np.where(room <= length * (1 + ROUNDING), stops, a + length * step)

@@ -1,122 +1,186 @@
-"""The SVM fast paths: an interior point on features, and block SMO on kernels."""
+"""The SVM fast paths: an interior point or dual descent on features, and block SMO on kernels."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from optmodels.arrays import EPS, Array, read_only
+from optmodels import compiled
+from optmodels.arrays import EPS, Array, read_only, squared_norms
+from optmodels.design.columns import for_loops
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
-from optmodels.kernels.matrix import KernelMatrix, pivoted_cholesky
-from optmodels.models.svm import Classifier, HardMarginSVM
+from optmodels.kernels.matrix import pivoted_cholesky
+from optmodels.models.box_qp import BoxQP
+from optmodels.models.machine import Machine
+from optmodels.models.svm import HardMarginSVM
 from optmodels.solution import Solution
-from optmodels.solvers.box_qp import BoxQP
 from optmodels.solvers.interior_point import InteriorPoint
+from optmodels.solvers.linear import Linear
 from optmodels.solvers.smo import BlockSMO
 
 # Up to this many rows, SMO ends with an exact solve.
-SMALL = 1500
-# Past this many columns, Newton systems cost more than SMO does.
-MOST_COLUMNS = 2000
-# An interior point costs about this many times n·p² operations.
-INTERIOR_POINT_COST = 40
+SMALL = 1000
+# Past the first many columns descent is tried first, and past the second Newton systems cost too much.
+MANY_COLUMNS, MOST_COLUMNS = 150, 3000
+# An interior point costs about this many times n·p² operations, and descent this many per entry read.
+INTERIOR_POINT_COST, DESCENT_COST = 40, 30
 # The work at which SMO first pauses, per entry of K, and how often that is quadrupled.
 FIRST_PAUSE, PAUSES = 1500, 7
 MOST_FEATURE_ENTRIES = 2**27
+# Passes of descent when nothing else could take over, and the entries read between returns.
+MOST_PASSES, PATIENCE = 20000, 1e8
+
+
+def automatic(model: Machine, tol: float) -> Iterator[Solution]:
+    problem = model.problem
+    if model.linear and problem.channels is None:
+        design = model.design
+        narrow = design.p <= min(MOST_COLUMNS, max(design.n, 100))
+        if design.p > MANY_COLUMNS and design.n > SMALL and not isinstance(model, HardMarginSVM):
+            budget = (
+                INTERIOR_POINT_COST * design.n * design.p**2 / (3 * DESCENT_COST * design.entries)
+            )
+            yield from dual_descent(
+                model, problem, tol, min(budget, MOST_PASSES) if narrow else MOST_PASSES
+            )
+        if narrow:
+            yield from _on_features(model, problem, design, lambda w: w)
+    yield from smo(model, problem, tol)
+
+
+def dual_descent(model: Machine, problem: BoxQP, tol: float, passes: float) -> Iterator[Solution]:
+    design, free_sums = model.design, problem.totals is None
+    X = design.shifted() if design.sparse else design.rows(slice(None))
+    X = X if design.sparse else np.ascontiguousarray(X)
+    sizes, a = squared_norms(X), problem.start()
+    box = np.column_stack([problem.target, problem.lower, problem.upper, sizes[problem.rows]])
+    w, levels = problem.by_row(a, design.n) @ X, np.zeros((2, len(problem.starts)))
+    stiffness = 1.0 if free_sums else 0.05 * sizes.mean() or 1.0
+    order, state, rows = np.arange(len(a)), np.array([len(a), 1]), for_loops(X)
+    left, visits = passes * len(a), int(PATIENCE * design.n / design.entries) + len(a)
+    for accuracy in tol * model.f_unit * np.array([20, 3, 0.3, 1e-2, 1e-4]):
+        converged = False
+        while left > 0 and not converged:
+            converged = compiled.dual_descent.descend(
+                rows, problem.rows, problem.groups, box, a, w, levels, stiffness, free_sums, order,
+                state, accuracy, int(min(visits, left)) + 1,
+            )  # fmt: skip
+            left -= visits * (not converged)
+        if not converged:
+            return
+        yield Solution("dual descent", dual=a.copy())
+
+
+def smo(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
+    """SMO crawls where K is nearly singular or C is huge. Whenever it has used as much work as an
+    interior point would need on a factor of K, that is tried instead."""
+    solver = BlockSMO(model.K, problem)
+    solver.start(problem.start())
+    aim, pauses, work = tol / 2, PAUSES, first_pause(model, problem)
+    factored = bool(model.doubt)
+    while pauses:
+        while aim > 1e-6 * tol and solver.run(aim, work):
+            yield Solution("smo", dual=polished(solver))
+            solver.start(solver.a, exactly=True)
+            aim /= 4
+        rank = min(
+            int(np.sqrt(work / (INTERIOR_POINT_COST * len(problem)))),
+            MOST_FEATURE_ENTRIES // len(problem),
+        )
+        if (
+            not factored
+            and (features := _features(model, rank // max(problem.width, 1))) is not None
+        ):
+            yield from (_on_features if problem.channels is None else _by_channels)(
+                model, problem, *features
+            )
+            factored, pauses = True, 2
+        solver.start(solver.a, exactly=True)
+        work, pauses = 4 * work, pauses - 1
+    yield Solution("smo", dual=solver.a)
+
+
+def first_pause(model: Machine, problem: BoxQP) -> float:
+    return (FIRST_PAUSE + 4 * model.K.cost) * max(len(problem), 100) ** 2
+
+
+def polished(solver: BlockSMO) -> Array:
+    if solver.n <= SMALL:
+        solver.start(solver.a, exactly=True)
+        solver.finish(attempts=30)
+    return solver.a.copy()
+
 
 ToCoef = Callable[[Array], Array | None]
 """From the weights of features to the model's coefficients, if it has any."""
 
 
-def automatic(model: Classifier, tol: float) -> Iterator[Solution]:
-    if model.linear and model.design.p <= min(MOST_COLUMNS, max(model.n, 100)):
-        yield from interior_point(model, tol)
-    yield from smo(model, tol)
-
-
-def interior_point(model: Classifier, tol: float) -> Iterator[Solution]:
-    rows, design = np.flatnonzero(model.weights), model.design
-    if len(rows) < model.n:
-        design = model.restrict(rows).design
-    return _on_features(model, rows, design, lambda w: w)
-
-
-def smo(model: Classifier, tol: float) -> Iterator[Solution]:
-    """SMO crawls where K is nearly singular or C is huge. Whenever it has used as much work as an
-    interior point would need on a factor of K, that is tried instead."""
-    rows = np.flatnonzero(model.weights)
-    n, K = len(rows), model.K if len(rows) == model.n else model.K.take(rows, rows)
-    solver = BlockSMO(K, BoxQP.classifier(model.signs[rows], model.caps[rows]))
-    aim, pauses = tol / 2, PAUSES
-    work = (FIRST_PAUSE + 4 * K.cost) * max(n, 100) ** 2
-    factored = bool(model.doubt)
-    while pauses:
-        while aim > 1e-6 * tol and solver.run(aim, work):
-            if n <= SMALL:
-                solver.restart(solver.a)
-                solver.finish(attempts=30)
-            yield Solution("smo", dual=_spread(solver.a, rows, model.n))
-            solver.restart(solver.a)
-            aim /= 4
-        rank = min(int(np.sqrt(work / (INTERIOR_POINT_COST * n))), MOST_FEATURE_ENTRIES // n)
-        if not factored and (features := _features(model, K, rows, rank)) is not None:
-            yield from _on_features(model, rows, *features)
-            factored, pauses = True, 2
-        solver.restart(solver.a)
-        work, pauses = 4 * work, pauses - 1
-    yield Solution("smo", dual=_spread(solver.a, rows, model.n))
-
-
-def _features(
-    model: Classifier, K: KernelMatrix, rows: Array, rank: int
-) -> tuple[Design, ToCoef] | None:
+def _features(model: Machine, rank: int) -> tuple[Design, ToCoef] | None:
     """At most `rank` columns whose rows have the inner products K, if there are such."""
-    if model.linear and len(rows) * model.design.p <= MOST_FEATURE_ENTRIES:
-        if min(len(rows), model.design.p) > rank:
+    problem = model.problem
+    centred = problem.totals is not None and not problem.totals.sum() and problem.channels is None
+    if model.linear and model.n * model.design.p <= MOST_FEATURE_ENTRIES:
+        if min(model.n, model.design.p) > rank:
             return None
         # Unlike K, a basis of the rows keeps columns of very different sizes apart.
-        basis = Regression(model.design, model.signs).basis
-        if basis is not None and basis.size:
-            return Design(read_only(model.design.rows(rows) @ basis), None, True), basis.dot
-    factor = pivoted_cholesky(K, rank)
-    return factor and (Design(read_only(factor[0]), None, True), lambda w: None)
+        basis = Regression(model.design, model.weights).basis
+        if basis is None or not basis.size:
+            return model.design, lambda w: w
+        return Design(
+            read_only(model.design.rows(slice(None)) @ basis), model.sample_weight, centred
+        ), basis.dot
+    factor = pivoted_cholesky(model.K, rank)
+    return factor and (Design(read_only(factor[0]), model.sample_weight, centred), lambda w: None)
 
 
 def _on_features(
-    model: Classifier, rows: Array, design: Design, to_coef: ToCoef
+    model: Machine, problem: BoxQP, design: Design, to_coef: ToCoef
 ) -> Iterator[Solution]:
-    signs, caps = model.signs[rows], model.caps[rows]
     if isinstance(model, HardMarginSVM):
-        if (cap := _separating_cap(model, design, rows)) is None:
+        if (cap := _separating_cap(model, problem, design)) is None:
             return
         if not model.linear:  # multipliers any larger show hulls that are a rounding error apart
             cap = min(cap, 1 / (EPS * model.K.diagonal.max()))
-        caps = np.full(len(rows), cap)
-    for w, a in InteriorPoint(design, BoxQP.classifier(signs, caps), ridge=1.0).solutions():
-        yield Solution("interior point", to_coef(w[:-1]), dual=_spread(a, rows, model.n))
+        problem = _capped(problem, cap)
+    for w, a in Linear(design, problem, 1.0, len(problem.starts)).solutions():
+        yield Solution("interior point", to_coef(w[: design.p]), dual=a)
     if isinstance(model, HardMarginSVM):  # the margin may be too thin to tell from none
-        model.refute(_spread(signs * a, rows, model.n))
+        model.refute(problem.by_row(np.abs(a), model.n))
 
 
-def _separating_cap(model: HardMarginSVM, design: Design, rows: Array) -> float | None:
+def _by_channels(
+    model: Machine, problem: BoxQP, design: Design, to_coef: ToCoef
+) -> Iterator[Solution]:
+    """A level for every row is more than the interior point's Gram matrix can hold, so this case
+    goes to a sparse one."""
+    from optmodels.builders.svm import primal
+    from optmodels.solvers.generic import generic
+
+    return generic("clarabel", partial(primal, model), "clarabel")
+
+
+def _capped(problem: BoxQP, cap: float) -> BoxQP:
+    return replace(
+        problem, lower=np.maximum(problem.lower, -cap), upper=np.minimum(problem.upper, cap)
+    )
+
+
+def _separating_cap(model: HardMarginSVM, problem: BoxQP, design: Design) -> float | None:
     """A C under which the soft margin is the hard one. Raises InfeasibleError if there is none.
 
     Minimising the hinge loss alone either separates the classes, or ends with a dual point that
     is in both convex hulls. Any separator's ‖β‖² exceeds the optimum's, which is Σα.
     """
-    signs = model.signs[rows]
-    solver = InteriorPoint(design, BoxQP.classifier(signs, np.ones(len(rows))), ridge=0.0)
+    solver = InteriorPoint(
+        Linear(design, _capped(problem, 1.0), 0.0, 1).piecewise(np.arange(len(problem)))
+    )
     duals: list[Array] = []
     for _ in solver.iterate():
-        if (margin := (1 - signs * solver.e).min()) > 0.1:
+        if (margin := (1 - problem.target * solver.e).min()) > 0.1:
             return 2 * float(solver.w[:-1] @ solver.w[:-1]) / margin**2
-        duals = [solver.a, *duals[:5]]
-    for a in duals:
-        model.refute(_spread(signs * a, rows, model.n))
+        duals = [np.abs(solver.a), *duals[:5]]
+    for alpha in duals:
+        model.refute(problem.by_row(alpha, model.n))
     return None
-
-
-def _spread(values: Array, rows: Array, n: int) -> Array:
-    full = np.zeros(n)
-    full[rows] = values
-    return full

@@ -1,0 +1,158 @@
+"""An SVM at many values of C: on a grid by warm starts, or at every knot of its exact path."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from optmodels.arrays import ROUNDING, Array
+from optmodels.errors import InputError
+from optmodels.kernels.matrix import stored
+from optmodels.models.box_qp import BoxQP
+from optmodels.models.machine import Machine
+from optmodels.solution import Solution
+from optmodels.solvers.batch import Batch, KernelScores, of_fits
+from optmodels.solvers.smo import BlockSMO
+from optmodels.solvers.svm import first_pause, polished
+
+# Rows up to which the exact path, which has a few knots for each and holds K, is followed.
+MOST_ROWS = 5000
+# The exact path ends where α·K has grown this large, and rounding leaves f only nine digits.
+LAST = 1e6
+# Conditions that hold this closely, relative to their terms, are met together.
+TIE = 1e-9
+
+
+def svm_path(model: Machine, name: str, values: Any, tol: float) -> Batch | None:
+    if name != "C" or (model.linear and not isinstance(values, str)):
+        return None  # an interior point gains nothing from a warm start
+    note = ""
+    if isinstance(values, str):
+        values, duals, note = _knots(model)
+    else:
+        duals = _warm(model, values, tol)
+    models = [model.replace(C=C) for C in values]
+    problems = [each.problem for each in models]
+    duals = [problem.feasible(a) for problem, a in zip(problems, duals, strict=True)]
+    # One pass over K serves every point's certificate, and one expansion every prediction.
+    V = np.stack(
+        [problem.by_row(a, model.n) for problem, a in zip(problems, duals, strict=True)], axis=1
+    )
+    F = (
+        [None] * len(values)
+        if model.linear
+        else model.K.symmetric_times(V.reshape(model.n, -1)).reshape(V.shape).swapaxes(0, 1)
+    )
+    fits = [
+        each.judge_feasible(problem, Solution("smo", dual=a), tol, f)
+        for each, problem, a, f in zip(models, problems, duals, F, strict=True)
+    ]
+    batch = replace(
+        of_fits(fits, np.array([len(fit.support) for fit in fits])), values=values, note=note
+    )
+    if model.linear or V.ndim > 2:
+        return batch
+    return replace(batch, scores=KernelScores(model.expansion(V), batch.intercepts))
+
+
+def _warm(model: Machine, values: Array, tol: float) -> list[Array]:
+    """From the smallest C up. A point that SMO does not reach is left to fail its certificate."""
+    order, duals = np.argsort(values), [np.empty(0)] * len(values)
+    problem = model.replace(C=values[order[0]]).problem
+    solver = BlockSMO(model.K, problem)
+    solver.start(problem.start())
+    work, last = first_pause(model, problem), values[order[0]]
+    for i in order:
+        solver.rescale(model.replace(C=values[i]).problem, values[i] / last)
+        converged, last = solver.run(tol / 2, work), values[i]
+        duals[i], work = (polished(solver), work) if converged else (solver.a.copy(), 0.0)
+    return duals
+
+
+def _knots(model: Machine) -> tuple[Array, list[Array], str]:
+    """Hastie, Rosset, Tibshirani and Zhu's path: α is linear in C until a row meets the margin, or
+    one on it reaches a bound.
+
+    At each knot the direction solves a small BoxQP over the rows on the margin, which settles ties,
+    duplicate rows and singular kernels alike.
+    """
+    if model.n > MOST_ROWS or model.doubt:
+        reason = model.doubt or f"there are over {MOST_ROWS} rows"
+        raise InputError(f'C="knots" is not available, as {reason}; give a grid of values.')
+    K, rates = model.K.toarray(), model.replace(C=1.0).problem
+    Q = K[np.ix_(rates.rows, rates.rows)] + (rates.totals is None)
+    size, reach = Q.diagonal().max() or 1.0, rates.upper - rates.lower
+    C = 1e-3 * model.f_unit / (size * reach.sum())
+    solver = BlockSMO(stored(K), rates.scaled(C))
+    solver.run(1e-12, 1e5 * len(rates) ** 2)
+    solver.finish(attempts=100)
+    a, level = solver.a, 0.0 if rates.totals is None else rates.best_levels(solver.e)[0]
+    values, duals, last, note = [], [], None, "rounding hides the knots past this C"
+    for _ in range(50 * len(rates) + 100):
+        e = rates.target - Q @ a - level
+        lower, upper, noise = (
+            C * rates.lower,
+            C * rates.upper,
+            TIE * model.f_unit + 100 * ROUNDING * size * np.abs(a).sum(),
+        )
+        at_lower, at_upper = a <= lower + TIE * C * reach, a >= upper - TIE * C * reach
+        on_margin = (np.abs(e) <= noise) | ~(at_lower | at_upper)
+        d, rise = _direction(K, Q, rates, on_margin, at_lower, at_upper)
+        if last is None or np.abs(d - last).max() > 1e3 * TIE * reach.max():
+            values.append(C)
+            duals.append(np.where(at_lower, lower, np.where(at_upper, upper, a)))
+        change, last = -(Q @ d) - rise, d
+        change[np.abs(change) <= 100 * ROUNDING * size * (np.abs(d).sum() + reach.max())] = 0.0
+        with np.errstate(divide="ignore", invalid="ignore"):
+            steps = [
+                np.where(~on_margin & (e * change < 0), -e / change, np.inf),
+                np.where(
+                    ~at_upper & (d > rates.upper + TIE * reach),
+                    (upper - a) / (d - rates.upper),
+                    np.inf,
+                ),
+                np.where(
+                    ~at_lower & (d < rates.lower - TIE * reach),
+                    (lower - a) / (d - rates.lower),
+                    np.inf,
+                ),
+            ]
+        if np.isinf(step := np.min(steps)):
+            note = ""
+            break
+        if (C + step) * size * reach.max() > LAST * model.f_unit:
+            break
+        C, level = C + step, level + step * rise
+        a = np.clip(a + step * d, C * rates.lower, C * rates.upper)
+    return np.array(values), duals, note
+
+
+def _direction(
+    K: Array, Q: Array, rates: BoxQP, on_margin: Array, at_lower: Array, at_upper: Array
+) -> tuple[Array, float]:
+    """da/dC and the level's slope. Rows off the margin keep to their bounds, which grow with C."""
+    d = np.where(at_upper, rates.upper, rates.lower)
+    if not len(moving := np.flatnonzero(on_margin)):
+        return d, 0.0
+    far = np.inf
+    box = replace(
+        rates.take(moving, d[moving]),
+        lower=np.where(at_lower, rates.lower, -far)[moving],
+        upper=np.where(at_upper, rates.upper, far)[moving],
+        target=-Q[moving] @ (d * ~on_margin),
+    )
+    solver = BlockSMO(stored(K), box, whole=4000)
+    solver.start(d[moving])
+    solver.finish(attempts=100)
+    d[moving], e, free = solver.a, solver.e, box.free(solver.a)
+    if rates.totals is None:
+        return d, 0.0
+    # With no free variable the level may lie anywhere in an interval; it takes a finite end.
+    ends = (
+        e[free]
+        if free.any()
+        else e[solver.a <= box.lower].max(keepdims=True)
+        if (solver.a <= box.lower).any()
+        else e.min(keepdims=True)
+    )
+    return d, float(ends.mean())
