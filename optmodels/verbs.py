@@ -54,7 +54,7 @@ def optimum(model: Model, tol: float, solver: str = "auto", form: str | None = N
     model.require_stated()
     with threads.serial_blas:
         if parts := model.parts:
-            work = 1e3 * model.size * (model.thread_safe and solver == "auto")
+            work = 1e3 * model.extent * (model.thread_safe and solver == "auto")
             return model.assemble(
                 threads.mapped(lambda part: optimum(part, tol, solver, form), parts, work)
             )

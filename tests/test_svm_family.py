@@ -69,9 +69,9 @@ def test_matches_r(file, name, solver, form):
 
 X, y = classification(0, 60)
 t = 50 + 1e3 * regression(0, 60, 3)[1]
-three = np.digitize(t, np.quantile(t, [0.3, 0.7]))
+three = (X - X.mean(axis=0) + np.sin(t)[:, None]).argmax(axis=1)
 FORMS = {
-    "nu": lambda X, rows, **k: om.NuSVM(X, y[rows], 0.7, **k),
+    "nu": lambda X, rows, **k: om.NuSVM(X, y[rows], 0.71, **k),
     "one class": lambda X, rows, **k: om.OneClassSVM(X, 0.3, **k),
     "svr": lambda X, rows, **k: om.EpsilonSVR(X, t[rows], 1e3, 200, **k),
     "nu svr": lambda X, rows, **k: om.NuSVR(X, t[rows], 1e3, 0.4, **k),

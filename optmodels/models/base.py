@@ -162,7 +162,7 @@ class Model:
         return None
 
     @property
-    def size(self) -> int:
+    def extent(self) -> int:
         """How many numbers a fit works through."""
         return self.X.size
 

@@ -79,7 +79,7 @@ class KernelModel(Model):
         return super().coef_shape
 
     @property
-    def size(self) -> int:
+    def extent(self) -> int:
         return self.X.size if self.linear else self.n**2 // 8
 
     @property

@@ -126,7 +126,7 @@ class Machine(KernelModel):
             implied = design.tdot(v)
             coef = implied if solution.coef is None else solution.coef
             f, norm_squared, centre = design.dot(coef), np.sum(coef**2), design.centre @ coef
-            reach = np.sqrt(np.sum(v.T**2 / or_one(self.weights)))
+            reach = np.sqrt(np.sum(problem.by_row(np.abs(a), self.n).T ** 2 / or_one(self.weights)))
             sizes = (design.norms * reach + np.abs(coef).T).T
             apart = excess(coef - implied, 4 * ROUNDING * sizes)
             residuals["β = Σαyx"], mismatch = (
@@ -134,7 +134,7 @@ class Machine(KernelModel):
                 np.sum(apart**2) / 2,
             )
             noise = ROUNDING * (np.abs(f) + 4 * design.norms @ np.abs(coef) / design.total**0.5)
-            if solution.intercept is not None:
+            if solution.intercept is not None and self.intercept:
                 shifted = 2 * EPS * (np.abs(design.centre) @ np.abs(coef) + abs(self.baseline))
         else:
             f = self.K.symmetric_times(v) if f is None else f
@@ -174,6 +174,8 @@ class Machine(KernelModel):
         scale = max(abs(objective), abs(norm_squared) / 2, TINY**0.5)
         if not problem.target.any():
             scale = max(scale, NO_MARGIN * self.variance * alpha.sum() ** 2)
+        elif len(levels) == 2:  # the tube's width costs Σα apiece, and is known only to rounding
+            scale = max(scale, EPS**0.5 * self.f_unit * alpha.sum())
         residuals |= {name: float(term / scale) for name, term in terms.items()}
         shortfall = mismatch + sum(terms.values()) - hard * (alpha @ slack)
         # Dividing f by 1 − ξ would make a hard margin hold, at this cost.

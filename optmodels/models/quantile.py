@@ -110,7 +110,7 @@ class QuantileRegression(Model):
         a = np.where(e > 0, box.upper, np.where(e < 0, box.lower, 0.0))
         a = box.feasible(a) if self.intercept else a
         top = np.abs(design.tdot(box.by_row(a, design.n))).max() or 1.0
-        return {"lam": top * np.geomspace(1, 1e-3 if design.n > design.p else 3e-2, 30)}
+        return {"lam": 1.001 * top * np.geomspace(1, 1e-3 if design.n > design.p else 3e-2, 30)}
 
     def dual_of(self, fit: Any) -> Array:
         return fit.multipliers["residual"][self.rows]

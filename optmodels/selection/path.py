@@ -152,7 +152,7 @@ def follow(model: Model, name: str, values: Any, tol: float) -> Batch:
         batches = threads.mapped(
             lambda part: follow(part, name, values, tol),
             parts,
-            1e3 * model.size * model.thread_safe,
+            1e3 * model.extent * model.thread_safe,
         )
         return of_fits(
             [model.assemble([batch.fit(i) for batch in batches]) for i in range(len(values))]

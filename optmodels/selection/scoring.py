@@ -60,7 +60,9 @@ class Scorer:
                 error.add_note(f"This arose on the training rows of fold {k}.")
                 raise
 
-        threads.each(work, range(len(pairs)), WORK_PER_ENTRY * model.size * model.core.thread_safe)
+        threads.each(
+            work, range(len(pairs)), WORK_PER_ENTRY * model.extent * model.core.thread_safe
+        )
         return _mean_and_se(np.transpose(errors), weights)
 
     def _fitted(self, part: Model) -> Callable[[Any], Array]:

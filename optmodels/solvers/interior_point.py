@@ -66,7 +66,10 @@ class InteriorPoint:
             total = loops.weigh(self.point, problem.lower, problem.upper, self.a, root)
             side = ridge * self.w + problem.totals
             size = np.abs(self.a) @ np.abs(self.e) + (side - problem.totals) @ self.w
-            floor = floor or EPS * (size + total) * (not tied or not problem.target.any())
+            # An objective of zero must end too; under a ridge term a true one can be tiny.
+            floor = floor or (size + total) * (EPS**2 if tied and problem.target.any() else EPS)
+            if not (np.isfinite(root).all() and size < np.inf):
+                return
             self.gap = total / (size + floor or 1.0)
             yield
             if (

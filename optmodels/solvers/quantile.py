@@ -70,8 +70,13 @@ def _solution(model: QuantileRegression, linear: Linear, w: Array, a: Array) -> 
     design, n, p = linear.design, len(linear.box), linear.p
     if linear.l1:  # a coefficient whose own variable is free is exactly zero
         w[:p] *= np.abs(a[n:]) >= linear.l1
-    free = np.count_nonzero(linear.box.free(a[:n])) + bool(linear.l1) * np.count_nonzero(w[:p] == 0)
-    if free != len(w):
+    exact = linear.box.rows[np.flatnonzero(linear.box.free(a[:n]))[: 4 * len(w)]]
+    rows = (
+        (design.rows(exact) / or_one(design.norms))[:, (w[:p] != 0) | (not linear.l1)]
+        if linear.basis is None
+        else np.empty((0, p))
+    )
+    if eliminate(np.c_[rows * design.total**0.5, np.ones((len(rows), linear.levels))]).null.size:
         w = _vertex(linear, w)
     b = linear.coef(w)
     intercept = w[-1] - (design.shift if design.sparse else design.centre) @ b + model.baseline

@@ -137,18 +137,23 @@ class BlockSMO:
         part = BlockSMO(self.K, problem.take(chosen, self.a[chosen]), SHRUNK)
         part.a, part.e = self.a[chosen], self.e[chosen]
         part.run(0.0, work - self.work, floor)
-        self.work += part.work
+        self.work += part.work + STEP_COST * 100 * len(active)
         self._apply(chosen, part.a)
         return True
 
     def _select(self, up: Array, down: Array) -> Array:
         """The last block's free variables, and the worst violators on either side."""
+        self.rounds += 1
+        if self.problem.channels is not None:  # small groups come whole, or no pair would be there
+            worst = np.maximum.reduceat(up, self.problem.starts)
+            taken = np.zeros(len(worst), dtype=bool)
+            taken[np.argsort(-worst)[: max(BLOCK // self.problem.width, 1)]] = True
+            return np.flatnonzero(taken[self.problem.groups])
         kept = self.block[self.problem.free(self.a)[self.block]][-BLOCK // 2 :]
         up[kept] = down[kept] = -np.inf
         count = (BLOCK - len(kept)) // 2
         new = np.union1d(np.argpartition(-up, count)[:count], np.argpartition(-down, count)[:count])
         self.block = np.concatenate([kept, np.setdiff1d(new, kept, assume_unique=True)])
-        self.rounds += 1
         return np.sort(self.block)
 
     def _curvature(self, block: Callable[[Array], Array], chosen: Array) -> Array:
@@ -185,7 +190,7 @@ class BlockSMO:
         steps = compiled.smo.solve_block(
             Q, e, a, lower, upper, edges, tol, STEPS_PER_VARIABLE * len(a)
         )
-        self.work += (steps + 200) * (len(a) + 100) * STEP_COST
+        self.work += (steps + 200) * (len(a) + 100) * STEP_COST + 20 * STEP_COST * len(self.a)
         if self.whole is None:
             self._apply(chosen, a[: len(chosen)])
         else:

@@ -97,7 +97,7 @@ def _knots(model: Machine) -> tuple[Array, list[Array], str]:
         )
         at_lower, at_upper = a <= lower + TIE * C * reach, a >= upper - TIE * C * reach
         on_margin = (np.abs(e) <= noise) | ~(at_lower | at_upper)
-        d, rise = _direction(K, Q, rates, on_margin, at_lower, at_upper)
+        d, rise = _direction(K, Q, rates, a / C, on_margin, at_lower, at_upper)
         if last is None or np.abs(d - last).max() > 1e3 * TIE * reach.max():
             values.append(C)
             duals.append(np.where(at_lower, lower, np.where(at_upper, upper, a)))
@@ -128,17 +128,16 @@ def _knots(model: Machine) -> tuple[Array, list[Array], str]:
 
 
 def _direction(
-    K: Array, Q: Array, rates: BoxQP, on_margin: Array, at_lower: Array, at_upper: Array
+    K: Array, Q: Array, rates: BoxQP, d: Array, on_margin: Array, at_lower: Array, at_upper: Array
 ) -> tuple[Array, float]:
-    """da/dC and the level's slope. Rows off the margin keep to their bounds, which grow with C."""
-    d = np.where(at_upper, rates.upper, rates.lower)
+    """da/dC and the level's slope, from a feasible d. Rows off the margin keep to their bounds."""
+    d = np.where(at_upper, rates.upper, np.where(at_lower, rates.lower, d))
     if not len(moving := np.flatnonzero(on_margin)):
         return d, 0.0
-    far = np.inf
     box = replace(
         rates.take(moving, d[moving]),
-        lower=np.where(at_lower, rates.lower, -far)[moving],
-        upper=np.where(at_upper, rates.upper, far)[moving],
+        lower=np.where(at_lower, rates.lower, -np.inf)[moving],
+        upper=np.where(at_upper, rates.upper, np.inf)[moving],
         target=-Q[moving] @ (d * ~on_margin),
     )
     solver = BlockSMO(stored(K), box, whole=4000)
@@ -148,11 +147,7 @@ def _direction(
     if rates.totals is None:
         return d, 0.0
     # With no free variable the level may lie anywhere in an interval; it takes a finite end.
-    ends = (
-        e[free]
-        if free.any()
-        else e[solver.a <= box.lower].max(keepdims=True)
-        if (solver.a <= box.lower).any()
-        else e.min(keepdims=True)
-    )
-    return d, float(ends.mean())
+    if free.any():
+        return d, float(e[free].mean())
+    low = solver.a <= box.lower
+    return d, float(e[low].max() if low.any() else e.min())
