@@ -48,4 +48,6 @@ def denoised(value: Any, noise: Any) -> Any:
 
 def squared_norms(X: Matrix) -> Array:
     """The squared length of each row."""
-    return X.multiply(X).sum(axis=1) if is_sparse(X) else np.einsum("ij,ij->i", X, X)
+    if is_sparse(X):
+        return type(X)((X.data**2, X.indices, X.indptr), X.shape) @ np.ones(X.shape[1])
+    return np.einsum("ij,ij->i", X, X)

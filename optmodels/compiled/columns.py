@@ -5,11 +5,12 @@ Dense columns are the rows of a 2-D array; sparse ones are a `Sparse`.
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba import types
 from numba.extending import overload
 
 from optmodels.arrays import Array
-from optmodels.compiled.jit import inner
+from optmodels.compiled.jit import inner, prefetch
 
 
 class Sparse(NamedTuple):
@@ -34,6 +35,23 @@ def add_weighted(A: Any, j: int, amount: float, w: Array, v: Array) -> None:
 
 def weighted_square(A: Any, j: int, w: Array) -> Any:
     """Σ w·(column j)²."""
+
+
+def expect(A: Any, j: int) -> None:
+    """Start loading column j, which is to be read soon and out of order."""
+
+
+@inner
+def _dense_expect(A: Array, j: int) -> None:
+    for line in range(0, min(8 * A.shape[1], 1024), 64):
+        prefetch(A[j].ctypes.data + np.uint64(line))
+
+
+@inner
+def _sparse_expect(A: Sparse, j: int) -> None:
+    for k in range(A.indptr[j], min(A.indptr[j + 1], A.indptr[j] + np.uint64(128)), np.uint64(8)):
+        prefetch(A.data.ctypes.data + np.uint64(8) * k)
+        prefetch(A.indices.ctypes.data + np.uint64(4) * k)
 
 
 @inner
@@ -100,6 +118,7 @@ def _by_storage(operation: Any, dense: Any, sparse: Any) -> None:
     overload(operation, strict=False)(choose)
 
 
+_by_storage(expect, _dense_expect, _sparse_expect)
 _by_storage(dot, _dense_dot, _sparse_dot)
 _by_storage(add, _dense_add, _sparse_add)
 _by_storage(add_weighted, _dense_add_weighted, _sparse_add_weighted)

@@ -33,6 +33,7 @@ def descend(
         whole, worst, i, visits = count == len(order), 0.0, 0, visits - count - 10
         while i < count:
             v = order[i]
+            columns.expect(X, rows[order[min(i + 2, count - 1)]])
             g, lower, upper = groups[v], box[v, 1], box[v, 2]
             e = box[v, 0] - columns.dot(X, rows[v], w) - levels[0, g] - stiffness * levels[1, g]
             if (a[v] >= upper and e > press) or (a[v] <= lower and e < -press):

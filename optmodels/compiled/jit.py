@@ -9,6 +9,7 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 # numba watches only a function's own file. With a digest of them all in each cache entry's name,
@@ -64,6 +65,19 @@ def bits(context: Any, x: Any) -> Any:
     return types.int64(x), lambda context, builder, signature, args: builder.bitcast(
         args[0], ir.IntType(64)
     )
+
+
+@intrinsic
+def prefetch(context: Any, address: Any) -> Any:
+    """Start loading the cache line at this address, which need not be valid."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer, integer = builder.inttoptr(args[0], cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, integer, integer, integer])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [pointer, integer(0), integer(3), integer(1)])
+
+    return types.void(address), generate
 
 
 @intrinsic

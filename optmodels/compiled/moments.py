@@ -36,6 +36,23 @@ def by_columns(
         sums[0, j], sums[1, j], sums[2, j] = first, second, absolute
 
 
+@jit
+def by_entries(
+    data: Array, indices: Array, indptr: Array, weights: Array, origin: Array, sums: Array
+) -> None:
+    """Over a CSR matrix's entries; a column's row of `sums` also gets their weight and number."""
+    for i in range(len(weights)):
+        weight = weights[i]
+        for k in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+            j = np.uint64(indices[k])
+            d = data[k] - origin[j]
+            sums[j, 0] += weight * d
+            sums[j, 1] += weight * d * d
+            sums[j, 2] += abs(weight * d)
+            sums[j, 3] += weight
+            sums[j, 4] += weight > 0
+
+
 @strict_jit
 def finish(sums: Array, origin: Array, total: float, harmless: float, out: Array) -> float:
     """Fill in the fields of `design.moments.Moments`. Returns the column size furthest from one."""

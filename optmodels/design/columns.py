@@ -84,7 +84,9 @@ def for_loops(A: Matrix) -> Any:
     """The rows of a C-ordered or CSR matrix, as `compiled.columns` takes them."""
     if not is_sparse(A):
         return A
-    return compiled.columns.Sparse(A.data, A.indices.astype(np.uint32), A.indptr.astype(np.uint64))
+    return compiled.columns.Sparse(
+        A.data, A.indices.astype(np.int32, copy=False).view(np.uint32), A.indptr.astype(np.uint64)
+    )
 
 
 def weighted_gram(
@@ -99,6 +101,10 @@ def weighted_gram(
         rows = 0 if classes is None else np.repeat(classes, np.diff(Z.indptr))
         Z.data *= np.atleast_2d(scale)[rows, Z.indices]
         return square(Z.T)
+
+    if slots is None and A.size < TILE_ENTRIES // 4:
+        Z = A * scale
+        return Z @ Z.T
 
     def work(hand: Any) -> Any:
         total = 0.0

@@ -245,7 +245,16 @@ class Design:
     @cached_property
     def _sparse_tiles(self) -> list[tuple[slice, Matrix]]:
         halves = threads.slices(self.n, self.n if self.entries < TILE_ENTRIES else -(-self.n // 2))
-        return [(rows, self._stored[rows]) for rows in halves]
+        X, tiles = self._stored, []
+        for rows in halves:  # views, where slicing would copy
+            tile, (start, stop) = (
+                type(X)((rows.stop - rows.start, self.p)),
+                X.indptr[[rows.start, rows.stop]],
+            )
+            tile.data, tile.indices = X.data[start:stop], X.indices[start:stop]
+            tile.indptr = X.indptr[rows.start : rows.stop + 1] - start
+            tiles.append((rows, tile))
+        return tiles
 
 
 def scale_rows(X: Matrix, factors: Array) -> Matrix:

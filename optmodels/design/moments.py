@@ -34,7 +34,6 @@ class Moments(NamedTuple):
 def column_moments(name: str, X: Matrix, weights: Array, heaviest: int, total: float) -> Moments:
     """Raises InputError if X is not finite, or too large or small to square."""
     if is_sparse(X):
-        validation.require_finite(name, X)
         origin = dense(X[[heaviest]])[0]
         sums = _sparse_sums(X, weights, origin)
     else:
@@ -66,19 +65,12 @@ def _dense_sums(X: Array, weights: Array, origin: Array) -> Array:
 
 
 def _sparse_sums(X: Matrix, weights: Array, origin: Array) -> Array:
-    def by_column(values: Array | None) -> Array:
-        return np.bincount(X.indices, values, X.shape[1])
-
-    s = np.repeat(weights, np.diff(X.indptr))
+    sums = np.zeros((len(origin), 5))
+    compiled.moments.by_entries(X.data, X.indices, X.indptr, weights, origin, sums)
+    first, second, absolute, weight, count = sums.T
     # Counting tells a full column from one whose zeros weigh little, as subtracting would not.
-    has_zeros = by_column(s > 0) < np.count_nonzero(weights)
-    zeros = has_zeros * np.maximum(weights.sum() - by_column(s), 0.0)
+    zeros = (count < np.count_nonzero(weights)) * np.maximum(weights.sum() - weight, 0.0)
     with np.errstate(over="ignore", invalid="ignore"):  # refused by the caller
-        d = X.data - origin[X.indices]
         return np.array(
-            [
-                by_column(s * d) - zeros * origin,
-                by_column(s * d * d) + zeros * origin**2,
-                by_column(s * np.abs(d)) + zeros * np.abs(origin),
-            ]
+            [first - zeros * origin, second + zeros * origin**2, absolute + zeros * np.abs(origin)]
         )

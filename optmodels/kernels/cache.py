@@ -22,7 +22,7 @@ class RowCache:
             np.full(room, -1),
             np.zeros(room, dtype=int),
         )
-        self.clock = self.computed = 0
+        self.clock = 0
 
     def missing(self, rows: Array) -> int:
         return int(np.count_nonzero(self.slot[rows] < 0))
@@ -44,14 +44,14 @@ class RowCache:
             threads.each(
                 fill, threads.slices(n, TILE**2 // len(new) + TILE), n * len(new) * self.K.cost
             )
-            self.computed += len(new)
         return self.slot[rows]
 
     def block(self, rows: Array) -> Array:
+        self.fetch(np.flatnonzero(np.bincount(rows)))
         out = np.empty((len(rows), len(rows)), self.rows.dtype)
         compiled.kernels.gather(
             self.rows,
-            self.fetch(np.unique(rows))[np.unique(rows, return_inverse=True)[1]],
+            self.slot[rows],
             rows,
             out,
         )

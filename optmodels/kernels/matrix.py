@@ -59,14 +59,18 @@ class KernelMatrix:
         )
         return replace(self, left=left, right=right)
 
-    def toarray(self, kind: Any = float) -> Array:
+    def toarray(self, kind: Any = float, *, symmetric: bool = False) -> Array:
         """The whole matrix; a `kind` of None keeps that of the points."""
         n, m = self.shape
         validation.require_room(n, m, "The kernel matrix", "Use fewer rows.")
         K = np.empty((n, m), kind or (self.left[0].dtype if self.roundable else float))
 
         def fill(rows: slice) -> None:
-            K[rows] = self.block(rows)
+            if symmetric:
+                K[rows, : rows.stop] = tile = self.block(rows, slice(rows.stop))
+                K[: rows.start, rows] = tile[:, : rows.start].T
+            else:
+                K[rows] = self.block(rows)
 
         threads.each(fill, threads.slices(n, max(TILE**2 // max(m, 1), 128)), n * m * self.cost)
         return K

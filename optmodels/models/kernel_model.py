@@ -51,7 +51,7 @@ class KernelModel(Model):
         K = self.K
         if self.linear or self.n > MOST_STORED or 0 < K.cost < DEAR or self.stores_kernel:
             return self
-        return self._with(K=stored(K.toarray()), stores_kernel=True)
+        return self._with(K=stored(K.toarray(symmetric=True)), stores_kernel=True)
 
     def restrict(self, rows: Index) -> Self:
         part = super().restrict(rows)

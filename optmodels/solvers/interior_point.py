@@ -68,7 +68,7 @@ class InteriorPoint:
             size = np.abs(self.a) @ np.abs(self.e) + (side - problem.totals) @ self.w
             # An objective of zero must end too; under a ridge term a true one can be tiny.
             floor = floor or (size + total) * (EPS**2 if tied and problem.target.any() else EPS)
-            if not (np.isfinite(root).all() and size < np.inf):
+            if not root @ root + size < np.inf:
                 return
             self.gap = total / (size + floor or 1.0)
             yield

@@ -99,6 +99,13 @@ class Linear:
             sample, band = sample * (1 if band else 3), 0
         yield from InteriorPoint(self.piecewise(np.arange(len(box))), start).solutions()
 
+    def levelled(self, coef: Array) -> Array:
+        """w, with the best levels for these coefficients."""
+        w = np.r_[coef, np.zeros(self.levels)]
+        if self.levels:
+            w[self.p :] = self.box.best_levels(self.errors(w))
+        return w
+
     def _pilot(self, size: int, start: Array | None) -> Array:
         box = self.box
         chosen = np.sort(np.random.default_rng(0).choice(len(box), size, replace=False))

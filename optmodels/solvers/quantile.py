@@ -29,7 +29,7 @@ def quantile(
     whole = Linear(design, box, 0.0, int(model.intercept), model.lam)
     if model.lam:
         yield _by_columns(model, whole, earlier)
-    start = None if earlier is None else _inward(model, whole, earlier)
+    start = None if earlier is None else whole.levelled(earlier.coef)
     if not model.lam or design.p <= 3000:
         if design.p < design.n or model.lam:
             w, a = next(whole.solutions(start, band))
@@ -41,13 +41,6 @@ def quantile(
             whole = replace(whole, basis=basis if factor.rank else np.zeros((design.p, 1)))
         for w, a in whole.solutions():
             yield _solution(model, whole, w, a)
-
-
-def _inward(model: QuantileRegression, linear: Linear, earlier: Solution) -> Array:
-    w = np.r_[earlier.coef, np.zeros(linear.levels)]
-    if linear.levels:
-        w[-1] = linear.box.best_levels(linear.errors(w))[0]
-    return w
 
 
 def _by_columns(model: QuantileRegression, whole: Linear, earlier: Solution | None) -> Solution:

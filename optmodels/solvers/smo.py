@@ -25,17 +25,16 @@ WORTH_KEEPING = 90
 class BlockSMO:
     """The iterate `a`, with e = target − Qa. `work` counts operations."""
 
-    def __init__(self, K: KernelMatrix, problem: BoxQP, whole: int = WHOLE) -> None:
+    def __init__(self, K: KernelMatrix, problem: BoxQP, whole: Array | None = None) -> None:
+        """`whole` is Q, if that is at hand."""
         used, places = np.unique(problem.rows, return_inverse=True)
         self.exact = K if len(used) == K.shape[0] else K.take(used, used)
         self.problem, self.n = replace(problem, rows=places), len(used)
-        self.whole = (
-            self._curvature(
+        if whole is None and len(problem) <= WHOLE:
+            whole = self._curvature(
                 lambda rows: self.exact.take(rows, rows).toarray(None), np.arange(len(problem))
             )
-            if len(problem) <= whole
-            else None
-        )
+        self.whole = whole
         self._use(self.exact if self.whole is not None else self.exact.rounded())
         self.a, self.e = np.zeros(len(problem)), problem.target.copy()
         self.block, self.work, self.rounds = np.empty(0, dtype=int), 0.0, 0
@@ -83,12 +82,14 @@ class BlockSMO:
                 return False
             up, down = rising - self.problem.spread(bottom), self.problem.spread(top) - falling
             aim = max(violation * min(tol / gap, 0.5) / 2, floor)
-            if self.whole is not None:
-                self._move(np.arange(len(up)), max(aim, violation / 1000))
-            elif not self._shrink(
-                np.maximum(up, down) > -violation / 20, max(aim, violation / 40), work
-            ):
+            if self._shrink(np.maximum(up, down) > -violation / 20, max(aim, violation / 40), work):
+                continue
+            if self.whole is None:
                 self._move(self._select(up, down), max(aim, violation / 10))
+            else:  # a large block pauses often, to be shrunk
+                self._move(
+                    np.arange(len(up)), max(aim, violation / (1000 if len(up) <= WHOLE else 4))
+                )
 
     def _bias(self, a: Array) -> float:
         return a.sum() if self.problem.totals is None else 0.0
@@ -129,12 +130,16 @@ class BlockSMO:
     def _shrink(self, active: Array, floor: float, work: float) -> bool:
         """Once most variables rest on their bounds, solve for the others alone."""
         count, problem = np.count_nonzero(active), self.problem
-        if self.rounds * BLOCK < len(active) or count > len(active) / 2:
-            return False
-        if self.cache is not None and (count > SHRUNK or self.rounds * BLOCK < 4 * len(active)):
+        if self.whole is not None:
+            if len(active) <= WHOLE or count > 0.6 * len(active):
+                return False
+        elif self.rounds * BLOCK < len(active) or count > (
+            len(active) / 2 if self.cache is None else SHRUNK
+        ):
             return False
         chosen = np.flatnonzero(active)
-        part = BlockSMO(self.K, problem.take(chosen, self.a[chosen]), SHRUNK)
+        Q = self._among(chosen) if count <= SHRUNK else None
+        part = BlockSMO(self.K, problem.take(chosen, self.a[chosen]), Q)
         part.a, part.e = self.a[chosen], self.e[chosen]
         part.run(0.0, work - self.work, floor)
         self.work += part.work + STEP_COST * 100 * len(active)
@@ -152,8 +157,10 @@ class BlockSMO:
         kept = self.block[self.problem.free(self.a)[self.block]][-BLOCK // 2 :]
         up[kept] = down[kept] = -np.inf
         count = (BLOCK - len(kept)) // 2
-        new = np.union1d(np.argpartition(-up, count)[:count], np.argpartition(-down, count)[:count])
-        self.block = np.concatenate([kept, np.setdiff1d(new, kept, assume_unique=True)])
+        new = np.zeros(len(up), dtype=bool)
+        new[np.argpartition(-up, count)[:count]] = new[np.argpartition(-down, count)[:count]] = True
+        new[kept] = False
+        self.block = np.concatenate([kept, np.flatnonzero(new)])
         return np.sort(self.block)
 
     def _curvature(self, block: Callable[[Array], Array], chosen: Array) -> Array:
@@ -164,13 +171,24 @@ class BlockSMO:
             Q *= problem.channels[chosen, None] == problem.channels[chosen]
         return Q + 1 if problem.totals is None else Q
 
+    def _among(self, chosen: Array) -> Array:
+        if self.whole is None:
+            return self._curvature(self._block, chosen)
+        Q = np.empty((len(chosen), len(chosen)), self.whole.dtype)
+        compiled.kernels.gather(self.whole, chosen, chosen, Q)
+        return Q
+
     def _block(self, rows: Array) -> Array:
-        if self.cache is not None and self.cache.missing(rows) * self.n < len(rows) ** 2:
+        if (
+            self.cache is not None
+            and self.cache.missing(rows) * self.n < 2 * len(rows) ** 2
+            and len(rows) <= len(self.cache.rows)
+        ):
             return self.cache.block(rows)
-        return self.K.take(rows, rows).toarray(None)
+        return self.K.take(rows, rows).toarray(None, symmetric=len(rows) > WHOLE)
 
     def _move(self, chosen: Array, tol: float) -> None:
-        Q = self._curvature(self._block, chosen) if self.whole is None else self.whole
+        Q = self._among(chosen) if self.whole is None else self.whole
         box = self.problem if self.whole is not None else self.problem.take(chosen)
         e, a, lower, upper, edges = (
             self.e[chosen],
@@ -201,7 +219,9 @@ class BlockSMO:
         change, problem = np.zeros(len(self.a)), self.problem
         change[chosen], self.a[chosen] = a - self.a[chosen], a
         if self.whole is not None:
-            self.e -= change[chosen] @ self.whole[chosen]
+            compiled.kernels.combine(
+                self.whole, chosen, -change[None, chosen], 0, len(change), self.e[None]
+            )
             return
         weights = problem.by_row(change, self.n)
         moved = np.flatnonzero(weights.reshape(self.n, -1).any(axis=1))
@@ -217,11 +237,7 @@ class BlockSMO:
         size = np.abs(self.exact.diagonal).max() + (self.problem.totals is None)
         for _ in range(attempts):
             if len(free := np.flatnonzero(self.problem.free(self.a))):
-                Q = (
-                    self._curvature(self._block, free)
-                    if self.whole is None
-                    else self.whole[free][:, free]
-                )
+                Q = self._among(free)
                 self._apply(free, _newton(Q, self.e[free], self.a[free], self.problem.take(free)))
             *_, top, bottom = self._extremes()
             violation = (top - bottom).max()

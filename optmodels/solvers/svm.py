@@ -1,6 +1,6 @@
 """The SVM fast paths: an interior point or dual descent on features, and block SMO on kernels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -25,7 +25,7 @@ SMALL = 1000
 # Past the first many columns descent is tried first, and past the second Newton systems cost too much.
 MANY_COLUMNS, MOST_COLUMNS = 150, 3000
 # An interior point costs about this many times n·p² operations, and descent this many per entry read.
-INTERIOR_POINT_COST, DESCENT_COST = 40, 30
+INTERIOR_POINT_COST, DESCENT_COST = 40, 60
 # The work at which SMO first pauses, per entry of K, and how often that is quadrupled.
 FIRST_PAUSE, PAUSES = 1500, 7
 MOST_FEATURE_ENTRIES = 2**27
@@ -38,19 +38,23 @@ def automatic(model: Machine, tol: float) -> Iterator[Solution]:
     if model.linear and problem.channels is None:
         design = model.design
         narrow = design.p <= min(MOST_COLUMNS, max(design.n, 100))
+        guess, band = None, 0
         if design.p > MANY_COLUMNS and design.n > SMALL and not isinstance(model, HardMarginSVM):
-            budget = (
-                INTERIOR_POINT_COST * design.n * design.p**2 / (3 * DESCENT_COST * design.entries)
-            )
-            yield from dual_descent(
-                model, problem, tol, min(budget, MOST_PASSES) if narrow else MOST_PASSES
+            # Descent gets as long as the interior point would take on the rows near its margin.
+            band = min(6 * design.p + len(problem) // 6, len(problem))
+            passes = INTERIOR_POINT_COST * band * design.p**2 / (DESCENT_COST * design.entries)
+            guess = yield from dual_descent(
+                model, problem, tol, min(passes, MOST_PASSES) if narrow else MOST_PASSES
             )
         if narrow:
-            yield from _on_features(model, problem, design, lambda w: w)
+            yield from _on_features(model, problem, design, lambda w: w, guess, band)
     yield from smo(model, problem, tol)
 
 
-def dual_descent(model: Machine, problem: BoxQP, tol: float, passes: float) -> Iterator[Solution]:
+def dual_descent(
+    model: Machine, problem: BoxQP, tol: float, passes: float
+) -> Generator[Solution, None, Array]:
+    """Returns the coefficients and levels that it reached."""
     design, free_sums = model.design, problem.totals is None
     X = design.shifted() if design.sparse else design.rows(slice(None))
     X = X if design.sparse else np.ascontiguousarray(X)
@@ -60,7 +64,7 @@ def dual_descent(model: Machine, problem: BoxQP, tol: float, passes: float) -> I
     stiffness = 1.0 if free_sums else 0.05 * sizes.mean() or 1.0
     order, state, rows = np.arange(len(a)), np.array([len(a), 1]), for_loops(X)
     left, visits = passes * len(a), int(PATIENCE * design.n / design.entries) + len(a)
-    for accuracy in tol * model.f_unit * np.array([20, 3, 0.3, 1e-2, 1e-4]):
+    for accuracy in tol * model.f_unit * np.array([100, 15, 2, 0.2, 1e-2, 1e-4]):
         converged = False
         while left > 0 and not converged:
             converged = compiled.dual_descent.descend(
@@ -69,8 +73,9 @@ def dual_descent(model: Machine, problem: BoxQP, tol: float, passes: float) -> I
             )  # fmt: skip
             left -= visits * (not converged)
         if not converged:
-            return
+            break
         yield Solution("dual descent", dual=a.copy())
+    return np.r_[w, levels[int(free_sums)]]
 
 
 def smo(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
@@ -136,7 +141,12 @@ def _features(model: Machine, rank: int) -> tuple[Design, ToCoef] | None:
 
 
 def _on_features(
-    model: Machine, problem: BoxQP, design: Design, to_coef: ToCoef
+    model: Machine,
+    problem: BoxQP,
+    design: Design,
+    to_coef: ToCoef,
+    guess: Array | None = None,
+    band: int = 0,
 ) -> Iterator[Solution]:
     if isinstance(model, HardMarginSVM):
         if (cap := _separating_cap(model, problem, design)) is None:
@@ -144,7 +154,10 @@ def _on_features(
         if not model.linear:  # multipliers any larger show hulls that are a rounding error apart
             cap = min(cap, 1 / (EPS * model.K.diagonal.max()))
         problem = _capped(problem, cap)
-    for w, a in Linear(design, problem, 1.0, len(problem.starts)).solutions():
+    linear = Linear(design, problem, 1.0, len(problem.starts))
+    if guess is not None and problem.totals is not None:
+        guess = linear.levelled(guess[: design.p])
+    for w, a in linear.solutions(guess, band):
         yield Solution("interior point", to_coef(w[: design.p]), dual=a)
     if isinstance(model, HardMarginSVM):  # the margin may be too thin to tell from none
         model.refute(problem.by_row(np.abs(a), model.n))

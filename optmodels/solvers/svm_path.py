@@ -140,7 +140,7 @@ def _direction(
         upper=np.where(at_upper, rates.upper, np.inf)[moving],
         target=-Q[moving] @ (d * ~on_margin),
     )
-    solver = BlockSMO(stored(K), box, whole=4000)
+    solver = BlockSMO(stored(K), box, Q[np.ix_(moving, moving)])
     solver.start(d[moving])
     solver.finish(attempts=100)
     d[moving], e, free = solver.a, solver.e, box.free(solver.a)
