@@ -17,6 +17,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.twins
 	$(BIN)/python -m benchmarks.peers
 

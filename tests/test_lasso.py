@@ -81,3 +81,12 @@ def test_grids_in_any_order_are_exact(shape, store):
     assert_close(
         om.path(model, budget=[falling[i].budget for i in order]).coefs, falling.coefs[order]
     )
+
+
+def test_nearly_dependent_columns():
+    x = np.linspace(1, 5, 200)
+    X, y = np.vander(x, 11)[:, :-1], np.sin(3 * x)
+    path = om.path(om.Lasso(X, y, intercept=True), lam=np.logspace(3, -12, 16))
+    assert_close(path.coefs[-1], om.solve(om.LeastSquares(X, y, intercept=True)).coef, 1e-5)
+    assert om.solve(om.GLMNet(X, y, lam=1e-12)).certificate.ok
+    assert om.solve(om.QuantileRegression(X, y)).certificate.ok

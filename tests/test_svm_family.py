@@ -233,3 +233,14 @@ def test_warm_grids_match_separate_solves(n):
     for C, fit, scores in zip(path.values, path, path.batch.scores(X), strict=True):
         assert fit.objective == pytest.approx(path.at(C).objective, rel=2e-5)
         assert_close(scores, fit.decision_function(X))
+
+
+@pytest.mark.parametrize("degree", [2, 3])
+@pytest.mark.parametrize("load", [datasets.load_breast_cancer, datasets.load_wine])
+def test_polynomial_kernels_on_unscaled_data(load, degree):
+    """K reaches 1e22 here, and has lost the small columns that separate the classes."""
+    X, y = load(return_X_y=True)
+    fit = om.solve(om.SoftMarginSVM(X, y, 1, Polynomial(degree)))
+    assert np.array_equal(fit.predict(X) != y, fit.misclassified)
+    assert fit.misclassified.mean() < 0.01
+    assert fit.coef is None

@@ -51,8 +51,7 @@ class Scaled:
             spreads = design.norms / design.total**0.5
         else:
             L = kernel_features(model)[0][box.rows]
-            centred = box.totals is not None and not box.totals.sum() and model.intercept
-            self.centre = L.mean(axis=0) * centred
+            self.centre = L.mean(axis=0) * model.centred
             A = L - self.centre
             spreads = np.sqrt((A**2).mean(axis=0))
         if box.channels is not None:  # each class has its own copy of the features

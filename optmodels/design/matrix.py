@@ -68,8 +68,8 @@ class Design:
     ) -> Any:
         """Sum work(rows, tile) over tiles of rows, in threads; `work` may return None.
 
-        `width` is the number of columns that `work` multiplies a tile by. Tiles of dense X may be cut
-        to some `columns`.
+        `width` is the number of columns that `work` multiplies a tile by. Tiles of dense X may
+        be cut to some `columns`.
         """
         if self.sparse:
             parts = self._sparse_tiles

@@ -18,7 +18,7 @@ RANGE = 500
 
 
 class Cox(Family):
-    """Σ over events of s(log Σ_{t' ≥ t} s'·exp η' − η), with Breslow's ties; y is (time, status)."""
+    """Σ over events of s(log Σ_{t' ≥ t} s'·exp η' − η), ties as Breslow; y is (time, status)."""
 
     code = "COX"
 

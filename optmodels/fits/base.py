@@ -25,6 +25,17 @@ class Expansion:
             return self.kernel.between(X, self.points).times(self.weights)
 
 
+@dataclass(frozen=True)
+class FeatureExpansion:
+    """f(x) = φ(x)·weights, which suffers none of the cancellation of Σ vᵢk(x, xᵢ)."""
+
+    kernel: Any
+    weights: Array
+
+    def __call__(self, X: Matrix) -> Array:
+        return self.kernel.features(X) @ self.weights
+
+
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Fit:
     """A model's optimum.

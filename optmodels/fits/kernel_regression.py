@@ -7,20 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from optmodels import validation
-from optmodels.arrays import Array, Matrix
+from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
-
-
-@dataclass(frozen=True)
-class FeatureExpansion:
-    """f(x) = φ(x)·weights, which suffers none of the cancellation of Σ vᵢk(x, xᵢ)."""
-
-    kernel: Any
-    weights: Array
-
-    def __call__(self, X: Matrix) -> Array:
-        return self.kernel.features(X) @ self.weights
 
 
 def lags(series: Array, order: int) -> Array:

@@ -30,7 +30,7 @@ class QuantileFit(Fit):
         Parameters
         ----------
         se
-            How the errors' density at the quantile is estimated, with Hall and Sheather's bandwidth:
+            How the errors' density at the quantile is estimated (Hall-Sheather bandwidth):
             "nid" from fits at two nearby quantiles, "ker" by Powell's kernel, or "iid" as one
             number for all rows.
         """

@@ -1,6 +1,5 @@
 """Fitted support vector machines."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -61,7 +60,7 @@ class OneClassFit(SVMFit):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class ClassifierFit(SVMFit):
-    """`classes` are the labels, sorted; of two, f is positive for the second and ±1 on the margin."""
+    """`classes` are the labels, sorted; of two, f is positive for the second."""
 
     classes: Array
 
@@ -109,20 +108,16 @@ def one_against_one(
     fits: list[ClassifierFit],
     members: list[Array],
     n: int,
-    expand: Callable[[Array], Any] | None,
+    expansion: Any,
 ) -> OneAgainstOneFit:
-    """All pairs share one expansion, so that each support vector's kernel values are computed once."""
+    """All pairs share one expansion, so a support vector's kernel values are computed once."""
     (alpha, mu, slack), on_margin = np.zeros((3, n)), np.zeros(n, dtype=bool)
-    weights = np.zeros((n if expand else 0, len(fits)))
-    for k, (fit, rows) in enumerate(zip(fits, members, strict=True)):
+    for fit, rows in zip(fits, members, strict=True):
         alpha[rows], mu[rows] = alpha[rows] + fit.alpha, mu[rows] + fit.mu
         slack[rows], on_margin[rows] = (
             np.maximum(slack[rows], fit.slack),
             on_margin[rows] | fit.on_margin,
         )
-        if expand:
-            weights[rows[fit.support], k] = fit.expansion.weights
-    expansion = expand and expand(weights)
     if expansion:
         fits = [
             replace(fit, expansion=replace(expansion, weights=expansion.weights[:, k]))

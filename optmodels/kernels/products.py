@@ -76,6 +76,14 @@ class Polynomial(Kernel):
     def definite(self) -> bool:
         return self.a0 >= 0
 
+    def count(self, columns: int) -> float:
+        """How many features so many columns have; infinite if there is no real feature map."""
+        return (
+            math.comb(columns + self.degree - (self.a0 == 0), self.degree)
+            if self.definite
+            else math.inf
+        )
+
     def features(self, X: Any) -> Array:
         """φ(X), with φ(x)·φ(z) = k(x, z): every monomial, by rising degree, suitably weighted.
 
@@ -86,7 +94,7 @@ class Polynomial(Kernel):
             raise InputError("A polynomial kernel with a0 < 0 has no real feature map.")
         X = self.read("X", X)
         (n, p), d = X.shape, self.degree
-        count = math.comb(p + d - (self.a0 == 0), d)
+        count = int(self.count(p))
         validation.require_room(n + 16, count, "The feature matrix", "Use the kernel itself.")
         # The kernel is the d-th power of an inner product of (√a0, √a1·x).
         lifted = np.c_[np.full(n, math.sqrt(self.a0)), math.sqrt(self.a1) * dense(X)]

@@ -37,7 +37,7 @@ class BoxQP:
     def one_sided(
         cls, target: Array, signs: Array, caps: Array, rows: Array, totals: list[float] | None
     ) -> "BoxQP":
-        """Variables sign·α with 0 ≤ α ≤ cap. Given two totals, the positive ones must come first."""
+        """Variables sign·α with 0 ≤ α ≤ cap. With two totals, the positive ones come first."""
         groups = 1 * (signs < 0) if totals and len(totals) == 2 else np.zeros(len(signs), dtype=int)
         lower, upper = np.where(signs > 0, 0.0, -caps), np.where(signs > 0, caps, 0.0)
         return cls(target, lower, upper, rows, groups, None if totals is None else np.array(totals))
@@ -131,7 +131,7 @@ class BoxQP:
         )
 
     def best_levels(self, e: Array) -> Array:
-        """The levels with the least primal objective: the middle of an interval where several tie."""
+        """The levels with the least primal objective: the middle one where several tie."""
         assert self.totals is not None
         if np.isinf(self.upper).any():
             return np.array([(e[self.upper > 0].max() + e[self.lower < 0].min()) / 2])

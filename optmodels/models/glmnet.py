@@ -1,40 +1,18 @@
 """glmnet's penalised generalised linear models."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import EPS, ROUNDING, TINY, Array, Index, denoised, or_one
+from optmodels.arrays import Array, Index
 from optmodels.design.matrix import Design
-from optmodels.design.regression import Regression
 from optmodels.errors import InputError
-from optmodels.families import FAMILIES, Gaussian, MultiGaussian
-from optmodels.fits.base import Fit
-from optmodels.fits.glm import GLMFit
-from optmodels.models import separation
-from optmodels.models.base import Model
-from optmodels.models.elastic_net import squared_loss_conditions
-from optmodels.models.penalised_loss import PenalisedLoss
-from optmodels.models.penalty import Penalty
-from optmodels.models.squared_loss import residual
-from optmodels.solution import Audit, Solution
+from optmodels.families import FAMILIES, Gaussian
+from optmodels.models.glm_objective import GLMObjective
 
 
-@dataclass(frozen=True)
-class GLMPoints:
-    """Certified points, in the user's units and shapes."""
-
-    coefs: Array
-    intercepts: Array
-    lams: Array
-    explained: Array
-    audit: Audit
-
-
-class GLMNet(Model):
+class GLMNet(GLMObjective):
     """Minimise loss / Σs + lam·Σ vⱼ[l1_ratio·|σⱼbⱼ| + (1 − l1_ratio)/(2c)·(σⱼbⱼ)²], as glmnet does.
 
     σⱼ is column j's weighted standard deviation, and c that of y for the gaussian family; both are
@@ -170,57 +148,6 @@ class GLMNet(Model):
             "intercept": intercept,
         }
 
-    @cached_property
-    def responses(self) -> tuple[Array, Array, Regression | None]:
-        """What y is divided by and then lowered by, and the regression that this leaves."""
-        K, design = len(self.family.y), self.design
-        if not isinstance(self.family, Gaussian):
-            return np.ones(K), np.zeros(K), None
-        y = (self.family.y if self.offset is None else self.family.y - self.offset).T
-        scale = np.ones(K)
-        if self.standardize_response:
-            scale = or_one(
-                Design(validation.matrix("y", y), self.weights, True).spreads / design.total**0.5
-            )
-        data = Regression(design, y / scale)
-        return scale, data.y_centre, data
-
-    @property
-    def sigma(self) -> Array:
-        design = self.design
-        return design.spreads / design.total**0.5 if self.standardize else np.ones(design.p)
-
-    @property
-    def prices(self) -> Array:
-        """Σs·v·σ. As in glmnet, an excluded column counts as 1 when v is scaled."""
-        factors = np.where(np.isfinite(self.factors), self.factors, 1.0)
-        return factors * (self.design.total / factors.mean()) * self.sigma
-
-    @cached_property
-    def problem(self) -> PenalisedLoss:
-        """The objective times Σs, over centred columns and scaled responses."""
-        design, family, (scale, _, data) = self.design, self.family, self.responses
-        K, offset = len(scale), self.offset
-        if data is not None:
-            family, offset = MultiGaussian(data.Y.T, self.weights), None
-        c = or_one(data.y_norms[0] / design.total**0.5) if data and self.name == "gaussian" else 1.0
-        included, prices = np.isfinite(self.factors), self.prices
-        lower, upper = (
-            np.where(included, limit, 0.0) / scale[:, None] for limit in (self.lower, self.upper)
-        )
-        l1, l2 = prices * self.l1_ratio, prices * (1 - self.l1_ratio) / c * self.sigma
-        penalty = Penalty(
-            K * design.p, np.tile(l1, K), np.tile(l2, K), lower.ravel(), upper.ravel(), self.group
-        )
-        offset = np.zeros((K, design.n)) if offset is None else offset.copy()
-        return PenalisedLoss(design, family, penalty, offset, self.intercept, data)
-
-    def afresh(self) -> Self:
-        other = super().afresh()
-        for name in ("problem", "responses"):
-            vars(other).pop(name, None)
-        return other
-
     def require_stated(self) -> None:
         if self.lam is None:
             raise InputError(
@@ -229,141 +156,6 @@ class GLMNet(Model):
 
     def default_grid(self) -> dict[str, Any]:
         return {"lam": None}
-
-    @property
-    def coef_shape(self) -> tuple[int, ...]:
-        return (self.design.p, len(self.family.y)) if self.family.several else (self.design.p,)
-
-    @property
-    def quadratic(self) -> bool:
-        return self.name == "gaussian"
-
-    def inward(self, coef: Array, intercept: Any) -> tuple[Array, Array]:
-        """The user's coefficients and intercepts as the problem's b and level."""
-        scale, lowered, _ = self.responses
-        b = coef.reshape(self.design.p, -1).T / scale[:, None]
-        if not self.intercept:
-            return b.ravel(), np.zeros(len(scale))
-        if intercept is None and self.problem.regression is not None:
-            return b.ravel(), np.zeros(len(scale))
-        if intercept is None:
-            moved = self.problem.predictor(b.reshape(1, -1), np.zeros((1, len(scale))))[0]
-            return b.ravel(), replace(self.problem, offset=moved).null[0]
-        level = intercept / scale - lowered + b @ self.design.centre
-        if self.name == "multinomial":
-            level -= level.mean()
-        # Under a large offset an intercept cannot be written to full accuracy, which is no fault.
-        problem = self.problem
-        noise = ROUNDING * (np.abs(lowered) + np.abs(b) @ np.abs(self.design.centre)).max()
-        step = problem.family.level_step(
-            problem.family.at(problem.predictor(b.reshape(1, -1), level[None]))
-        )[0]
-        return b.ravel(), level + np.nan_to_num(step - denoised(step, noise))
-
-    def outward(self, B: Array, levels: Array) -> tuple[Array, Array]:
-        """The inverse of `inward`, for rows of B."""
-        scale, lowered, _ = self.responses
-        B = B.reshape(len(B), len(scale), -1)
-        intercepts = (levels + lowered - B @ self.design.centre) * scale * self.intercept
-        if not self.family.several:
-            return B[:, 0], intercepts[:, 0]
-        if self.name == "multinomial":
-            intercepts -= intercepts.mean(axis=1, keepdims=True)
-        coefs = B.mT * scale
-        return np.clip(coefs, self.lower[:, None], self.upper[:, None], out=coefs), intercepts
-
-    def examine(self, B: Array, levels: Array, lams: Array, tol: float) -> GLMPoints:
-        """Certify the rows of B at once. Raises UnboundedError if there is no optimum to certify."""
-        problem, total, last = self.problem, self.design.total, lams.argmin()
-        penalty, data = problem.penalty, problem.regression
-        if self.name == "multinomial":
-            B = self._identified(B, lams)
-        if data is not None and self.name == "gaussian":
-            at = residual(data, B, data.intercepts(B) + levels[:, 0] if levels.any() else None)
-            value, gaps, stationarity = squared_loss_conditions(data, penalty, B, at, lams, tol)
-            audit = at.audit(value, gaps, {"stationarity": stationarity}).scaled(0.5 / total)
-            loss = (at.squares + at.drift**2) / 2
-        else:
-            separation.refute(problem, B[last], levels[last], lams[last])
-            audit, loss = problem.audit(B, levels, lams, tol)
-            audit = replace(
-                audit.scaled(1 / total), objective=problem.family.normalised(audit.objective)
-            )
-        if np.isfinite(penalty.terms[2:]).any():
-            outside = np.abs(B - np.clip(B, penalty.lower, penalty.upper)) / (np.abs(B) + TINY)
-            audit.residuals["limits"] = outside.max(axis=1)
-        return GLMPoints(*self.outward(B, levels), lams, self.explained(loss), audit)
-
-    def explained(self, losses: Array) -> Array:
-        """The share of the null deviance that fits with these losses explain."""
-        total = self.null_deviance
-        return (total - 2 * (losses - self.problem.family.saturated)) / (total or np.inf)
-
-    def _identified(self, B: Array, lams: Array) -> Array:
-        """Adding one number to all of a column's coefficients changes no probability.
-
-        Where the penalty does not settle it either, this takes the mean out of an unpenalised
-        column, and the median out of one under the L1 norm, as glmnet does.
-        """
-        penalty, p = self.problem.penalty, self.design.p
-        rows = B.reshape(len(B), -1, p)
-        used = np.flatnonzero(rows.any(axis=(0, 1)) & np.isinf(penalty.terms[2:, :p]).all(axis=0))
-        part, l1, l2 = (
-            rows[:, :, used],
-            *(np.outer(lams, terms[used]) for terms in penalty.terms[:2]),
-        )
-        shift = part.mean(axis=1) * (l1 + l2 == 0)
-        if self.group == 1 and rows.shape[1] % 2 == 0:
-            shift += np.median(part, axis=1) * ((l1 > 0) & (l2 == 0))
-        rows = rows.copy()
-        rows[:, :, used] -= shift[:, None]
-        return rows.reshape(B.shape)
-
-    @property
-    def null_deviance(self) -> float:
-        problem = self.problem
-        if problem.regression is not None:
-            return float(np.sum(problem.regression.y_norms**2))
-        return max(2 * float(problem.null[1].loss[0] - problem.family.saturated), 0.0)
-
-    def judge(self, solution: Solution, tol: float) -> GLMFit:
-        b, level = self.inward(solution.coef, solution.intercept)
-        points = self.examine(b[None], level[None], np.array([self.lam]), tol)
-        return self.fit_at(points, solution.solver, tol, 0)
-
-    def fit_at(self, points: GLMPoints, solver: str, tol: float, i: int) -> GLMFit:
-        return GLMFit(
-            coef=points.coefs[i].copy(),
-            intercept=points.intercepts[i].copy()
-            if self.family.several
-            else float(points.intercepts[i]),
-            objective=float(points.audit.objective[i]),
-            certificate=points.audit.certificate(i, tol),
-            solver=solver,
-            columns=self.columns,
-            family=self.name,
-            lam=float(points.lams[i]),
-            classes=self.family.classes,
-            deviance_explained=float(points.explained[i]),
-            null_deviance=self.null_deviance,
-            needs_offset=self.offset is not None,
-        )
-
-    def fitted(self, fit: Fit) -> Array:
-        eta = self.design.dot(fit.coef)
-        return eta - eta.mean(axis=1, keepdims=True) if self.name == "multinomial" else eta
-
-    @property
-    def unit(self) -> float:
-        scale, _, data = self.responses
-        return super().unit if data is None else float(np.linalg.norm(scale * data.y_norms))
-
-    def blur(self, fit: Fit) -> float:
-        """The gap is relative to the deviance, which a Poisson or Cox objective may be far below."""
-        base = self.problem.family.normalised(np.array(self.problem.family.saturated))
-        return float(
-            2 * fit.certificate.tol * abs(base) + EPS**0.75 * self.null_deviance / self.design.total
-        )
 
     @property
     def measures(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Kernel ridge regression."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,8 +9,7 @@ import numpy as np
 from optmodels import validation
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, or_one
 from optmodels.errors import InputError
-from optmodels.fits.base import Fit, PenalisedFit
-from optmodels.fits.kernel_regression import FeatureExpansion
+from optmodels.fits.base import FeatureExpansion, Fit, PenalisedFit
 from optmodels.kernels.products import Polynomial
 from optmodels.models.kernel_model import KernelModel
 from optmodels.models.penalised import Ridge
@@ -74,11 +72,10 @@ class KernelRidge(KernelModel):
         That is cheaper, and far better conditioned than K.
         """
         kernel: Any = self.kernel
-        if isinstance(kernel, Polynomial) and kernel.definite:
-            count = math.comb(self.X.shape[1] + kernel.degree, kernel.degree)
-            if count > max(self.n, FEW_FEATURES):
-                return None
-        elif not self.linear:
+        few = isinstance(kernel, Polynomial) and kernel.count(self.X.shape[1]) <= max(
+            self.n, FEW_FEATURES
+        )
+        if not (few or self.linear):
             return None
         return self.on_features(self.X if self.linear else kernel.features(self.X))
 

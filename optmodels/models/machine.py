@@ -10,8 +10,10 @@ from optmodels import validation
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, denoised, excess, or_one
 from optmodels.design.matrix import Design
 from optmodels.errors import InputError
+from optmodels.fits.base import FeatureExpansion
 from optmodels.fits.svm import SVMFit
 from optmodels.kernels.matrix import KernelMatrix
+from optmodels.kernels.products import Polynomial
 from optmodels.models.box_qp import BoxQP
 from optmodels.models.kernel_model import KernelModel
 from optmodels.solution import Certificate, Solution
@@ -20,6 +22,8 @@ from optmodels.solution import Certificate, Solution
 MOST_NOISE = 1e-4
 # A fit whose ‖β‖² is this share of its terms has β = 0, and its gap is taken relative to that.
 NO_MARGIN = 1e-10
+# Entries up to which a polynomial kernel's features are formed, when K itself will not do.
+MOST_FEATURES = 2**25
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,25 @@ class Machine(KernelModel):
         """`centred` says that a free intercept absorbs any shift of the rows."""
         self._take_kernel(kernel, X, y, sample_weight)
         self.default_tol = 1e-6 if self.linear else 1e-5
+        self.centred = centred
         if self.linear:
             self.design = Design(self.X, self.sample_weight, centred)
+
+    @cached_property
+    def explicit(self) -> Design | None:
+        """The rows in feature space, where they can be written down.
+
+        A polynomial kernel of unscaled data loses its small terms to rounding; its features do not.
+        """
+        if self.linear:
+            return self.design
+        if (
+            not isinstance(self.kernel, Polynomial)
+            or self.n * self.kernel.count(self.X.shape[1]) > MOST_FEATURES
+        ):
+            return None
+        features = validation.matrix("The kernel's features", self.kernel.features(self.X))
+        return Design(features, self.sample_weight, self.centred)
 
     @property
     def problem(self) -> BoxQP:
@@ -120,9 +141,10 @@ class Machine(KernelModel):
         """`f` is K times the rows' weights, if that has been computed along with other points'."""
         a = solution.dual
         v = problem.by_row(a, self.n)
-        residuals, coef, mismatch, centre, shifted = {}, None, 0.0, 0.0, 0.0
-        if self.linear:
-            design = self.design
+        residuals, mismatch, shifted = {}, 0.0, 0.0
+        coef: Any = None
+        centre: Any = 0.0
+        if (self.linear or solution.coef is not None) and (design := self.explicit) is not None:
             implied = design.tdot(v)
             coef = implied if solution.coef is None else solution.coef
             f, norm_squared, centre = design.dot(coef), np.sum(coef**2), design.centre @ coef
@@ -181,26 +203,29 @@ class Machine(KernelModel):
         # Dividing f by 1 − ξ would make a hard margin hold, at this cost.
         repair = hard * norm_squared / 2 * ((1 - min(slack.max(), 0.999)) ** -2 - 1)
         gap, bound = float(max(shortfall + repair, 0.0) / scale), float(objective - shortfall)
-        certificate = Certificate(
-            *((None, None) if self.doubt else (gap, bound)), residuals, tol, self.caveat
-        )  # type: ignore[arg-type]
+        certificate = Certificate(gap, bound, residuals, tol)
+        if self.doubt:
+            certificate = Certificate(None, None, residuals, tol, self.caveat)
         own = self._describe(Judged(f, levels, v, noise + shifted, float(norm_squared)))
-        stretch = own.pop("stretch", 1.0) if certificate.ok else own.pop("stretch", 1.0) or 1.0
-        if not stretch:
+        stretch = own.pop("stretch", 1.0)  # a ν-SVM reports f/ρ
+        if not (stretch := stretch or float(not certificate.ok)):
             raise InputError(
                 "nu is too small for these overlapping classes: the optimum has β = 0 and no "
                 "margin to scale by. Use a larger nu."
             )
         intercept = stretch * (levels.mean() - centre + self.baseline) * self.intercept
+        expansion: Any = self.expansion(stretch * v) if coef is None else None
+        if coef is not None and not self.linear:
+            expansion = FeatureExpansion(self.kernel, stretch * coef)
         return self.fit_type(
-            coef=None if coef is None else stretch * coef,
+            coef=stretch * coef if self.linear else None,
             intercept=float(intercept) if v.ndim == 1 else np.zeros(v.shape[1]),
             objective=float(objective),
             certificate=certificate,
             solver=solution.solver,
             columns=self.columns,
             multipliers={"margin": own["alpha"]} | ({} if hard else {"slack": own["mu"]}),
-            expansion=None if self.linear else self.expansion(stretch * v),
+            expansion=expansion,
             margin=float(norm_squared**-0.5 / stretch) if norm_squared > 0 else np.inf,
             dual=a,
             **own,

@@ -154,7 +154,7 @@ class PenalisedLoss:
         return (B * self.store.rest[columns]) @ (classes[:, None] == np.arange(self.classes))
 
     def _newton(self, b: Array, level: Array, lam: float, free: Array) -> tuple[Array, Array]:
-        """A nearby point where the free coefficients are optimal, and whose residual bounds well."""
+        """A nearby point where the free coefficients are optimal, for its residual's bound."""
         b, level, penalty, m = b.copy(), level.copy(), self.penalty, len(free)
         slots, classes = self.variables(free)
         group = free % (len(b) // penalty.size)

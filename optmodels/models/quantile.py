@@ -150,8 +150,11 @@ class QuantileRegression(Model):
         beyond = excess(denoised(pull, self.lam), 4 * ROUNDING * sizes)
         terms = {
             "rows' complementarity": max(loss - a @ e - 4 * ROUNDING * loss, 0.0),
-            "penalty's complementarity": np.abs(b)
-            @ excess(self.lam - np.sign(b) * pull, 4 * ROUNDING * sizes),
+            "penalty's complementarity": excess(
+                self.lam * np.abs(b).sum() - b @ pull,
+                min(4 * ROUNDING * np.abs(b) @ sizes, noise * np.abs(a).sum())
+                + ROUNDING * objective,
+            ),
         }
         scale = max(objective, EPS**0.5 * spread * design.total)
         residuals = {name: float(term / scale) for name, term in terms.items()}

@@ -37,7 +37,7 @@ class Path:
 
     @property
     def df(self) -> Array | None:
-        """Ridge's effective degrees of freedom, the number of non-zeros, or that of support vectors."""
+        """Ridge's effective degrees of freedom, or the count of non-zeros or support vectors."""
         return self.batch.df
 
     @property

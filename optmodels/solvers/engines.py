@@ -49,7 +49,7 @@ class Engine(Protocol):
 
 
 class Exact:
-    """Gaussian loss by the active-set core. The working set only grows, and keeps its Gram matrix."""
+    """Gaussian loss by the active-set core. The working set and its Gram matrix only grow."""
 
     name = "active set"
 

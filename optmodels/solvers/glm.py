@@ -17,6 +17,7 @@ from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.models.penalty import Penalty
 from optmodels.solution import Solution
 from optmodels.solvers.batch import Batch, LinearScores
+from optmodels.solvers.orthogonal import orthogonal
 from optmodels.solvers.pathwise import MARGIN, Follower, trace_path
 
 # glmnet's rules for ending a default path: never before five penalties; once this much of the
@@ -38,6 +39,9 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
         coefs, intercepts = model.outward(trace.B, trace.levels)
         yield Solution(trace.solver, coefs[0], None if problem.regression else intercepts[0])
         problem, start = model.problem, (trace.B[0], trace.levels[0])
+    if problem.regression is not None and not model.family.several:
+        for b in orthogonal(problem.regression, problem.penalty, model.lam or 0.0, trace.B[0]):
+            yield Solution("orthogonal active set", b)
     if (
         problem.penalty.size > 1
     ):  # descent crawls on nearly dependent columns; an interior point does not
@@ -93,7 +97,7 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
 
 
 def _rounds_well(design: Design) -> bool:
-    """Columns past the cache are read twice as fast in float32, whose errors many rows average out."""
+    """Large columns are read twice as fast in float32, whose errors many rows average out."""
     fits = design.norms[design.norms > 0].min(initial=1.0) > 1e-15 and design.norms.max() < 1e15
     return not design.sparse and design.n >= 2000 and design.entries >= 2**18 and bool(fits)
 

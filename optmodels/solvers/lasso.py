@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from optmodels.arrays import EPS, Array
+from optmodels.errors import ConvergenceError
 from optmodels.models.penalised import Lasso
 from optmodels.solution import Solution
 from optmodels.solvers import direct
 from optmodels.solvers.batch import Batch, Event
 from optmodels.solvers.engines import Exact
+from optmodels.solvers.orthogonal import orthogonal
 from optmodels.solvers.pathwise import MARGIN, Follower, trace_path
 from optmodels.solvers.ridge_path import penalised_batch
 
@@ -30,6 +32,9 @@ def lasso(model: Lasso, tol: float) -> Iterator[Solution]:
         else:
             lam, b = meet_budget(follower, budget, _largest(follower))
             yield Solution(Exact.name, b, multipliers={"budget": lam})
+    if lam and budget is None:
+        for b in orthogonal(model.regression, model.penalty, lam, trace.B[0]):
+            yield Solution("orthogonal active set", b)
     if not lam:
         for solution in direct.automatic(model.regression, 0.0):
             b = np.ravel(solution.coef)
@@ -135,6 +140,11 @@ def _knots(model: Lasso, follower: Follower) -> tuple[Array, Array]:
     follower.exact_only = True
     lams, points = [_largest(follower)], [np.zeros(design.p)]
     while lams[-1]:
+        if len(lams) > MOST_PIECES + 20 * min(design.n, design.p):
+            raise ConvergenceError(
+                f"rounding hides the knots below lam={lams[-1]:.3g}, as the columns are nearly "
+                "dependent. Give a grid of values."
+            )
         lam = lams[-1] * (1 - TIE)
         b, slope = _piece(follower, lam)
         assert slope is not None

@@ -152,7 +152,7 @@ class Linear:
                         )
                 a[chosen] = found[: len(chosen)]
                 return w, np.concatenate([a, found[tail.stop :]])
-            if (count := np.count_nonzero(wrong)) > size // 4:
+            if (count := int(wrong.sum())) > size // 4:
                 break
             # The fit is now far better than the guess, so a narrower band around it will do.
             distance, above = np.abs(e), e > 0

@@ -23,7 +23,8 @@ FEW = 64
 REACH, LOOK_AHEAD = 0.66, 12
 # Columns up to which a tall path forms its whole Gram matrix at once.
 WHOLE_GRAM, WHOLE_SPARSE_GRAM = 5000, 500
-# Descent takes over once a Hessian has this many entries for each one in its columns, and this many rows.
+# Descent takes over once a Hessian has this many entries for each one in its columns, and this
+# many rows.
 CROWDED, LARGE = 4.0, 600
 
 
@@ -42,7 +43,7 @@ Enough = Callable[[Array, Array], bool]
 def trace_path(
     problem: PenalisedLoss, tol: float, lams: Array, enough: Enough | None = None
 ) -> Trace:
-    """Descent is one long sequential loop, so on large data two threads take alternate penalties."""
+    """Descent is one long sequential loop, so on large data two threads share the penalties."""
     design = problem.design
     descends = problem.penalty.size > 1 or (design.sparse and design.p > WHOLE_GRAM)
     if not descends or len(lams) < 2 * LOOK_AHEAD or design.entries < 2**17 or not threads.spare():

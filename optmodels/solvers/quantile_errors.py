@@ -40,7 +40,7 @@ def _table(
     with threads.serial_blas:
         factor = Regression(design, model.y).factor()
         if factor is None or factor.rank < design.p or df <= 2:
-            return "summary() needs independent columns, few enough to factorise, and more rows than those."
+            return "summary() needs independent columns, few enough to factorise, and more rows."
         residuals = model.y - design.dot(b) - (intercept + design.centre @ b)
         density = DENSITIES[method](model, residuals, _bandwidth(tau, design.total))
         if not (np.isfinite(density).all() and (density * design.weights).any()):

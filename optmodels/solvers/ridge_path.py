@@ -9,7 +9,7 @@ import numpy as np
 
 from optmodels.arrays import EPS, Array
 from optmodels.design.spectrum import spectrum
-from optmodels.fits.kernel_regression import FeatureExpansion
+from optmodels.fits.base import FeatureExpansion
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.models.penalised import Penalised, Ridge
 from optmodels.solvers.batch import Batch, KernelScores, LinearScores

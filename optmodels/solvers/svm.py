@@ -22,9 +22,9 @@ from optmodels.solvers.smo import BlockSMO
 
 # Up to this many rows, SMO ends with an exact solve.
 SMALL = 1000
-# Past the first many columns descent is tried first, and past the second Newton systems cost too much.
+# Columns past which descent is tried first, and past which Newton systems cost too much.
 MANY_COLUMNS, MOST_COLUMNS = 150, 3000
-# An interior point costs about this many times n·p² operations, and descent this many per entry read.
+# Operations that an interior point costs per n·p², and that descent costs per entry read.
 INTERIOR_POINT_COST, DESCENT_COST = 40, 60
 # The work at which SMO first pauses, per entry of K, and how often that is quadrupled.
 FIRST_PAUSE, PAUSES = 1500, 7
@@ -124,20 +124,17 @@ ToCoef = Callable[[Array], Array | None]
 
 def _features(model: Machine, rank: int) -> tuple[Design, ToCoef] | None:
     """At most `rank` columns whose rows have the inner products K, if there are such."""
-    problem = model.problem
-    centred = problem.totals is not None and not problem.totals.sum() and problem.channels is None
-    if model.linear and model.n * model.design.p <= MOST_FEATURE_ENTRIES:
-        if min(model.n, model.design.p) > rank:
-            return None
-        # Unlike K, a basis of the rows keeps columns of very different sizes apart.
-        basis = Regression(model.design, model.weights).basis
-        if basis is None or not basis.size:
-            return model.design, lambda w: w
-        return Design(
-            read_only(model.design.rows(slice(None)) @ basis), model.sample_weight, centred
-        ), basis.dot
-    factor = pivoted_cholesky(model.K, rank)
-    return factor and (Design(read_only(factor[0]), model.sample_weight, centred), lambda w: None)
+    design, weights = model.explicit, model.sample_weight
+    if design is None or design.n * design.p > MOST_FEATURE_ENTRIES:
+        factor = pivoted_cholesky(model.K, rank)
+        return factor and (Design(read_only(factor[0]), weights, model.centred), lambda w: None)
+    if min(design.n, design.p) > rank:
+        return None
+    # Unlike K, a basis of the rows keeps columns of very different sizes apart.
+    basis = Regression(design, model.weights).basis if design.p > design.n else None
+    if basis is None or not basis.size:
+        return design, lambda w: w
+    return Design(read_only(design.rows(slice(None)) @ basis), weights, model.centred), basis.dot
 
 
 def _on_features(
@@ -151,7 +148,9 @@ def _on_features(
     if isinstance(model, HardMarginSVM):
         if (cap := _separating_cap(model, problem, design)) is None:
             return
-        if not model.linear:  # multipliers any larger show hulls that are a rounding error apart
+        if (
+            model.explicit is None
+        ):  # multipliers any larger show hulls that are a rounding error apart
             cap = min(cap, 1 / (EPS * model.K.diagonal.max()))
         problem = _capped(problem, cap)
     linear = Linear(design, problem, 1.0, len(problem.starts))

@@ -1,0 +1,128 @@
+"""What the classifying SVMs share: labels, class weights, and one pair of classes at a time."""
+
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+
+from optmodels import measures, validation
+from optmodels.arrays import Array, Index, or_one
+from optmodels.errors import InputError
+from optmodels.fits.base import FeatureExpansion
+from optmodels.fits.svm import ClassifierFit, OneAgainstOneFit, one_against_one, winners
+from optmodels.models.base import Model
+from optmodels.models.machine import Judged, Machine, hinge_fields
+
+
+class Classifier(Machine):
+    """A machine whose y holds labels. More than two classes are fitted one against one."""
+
+    fit_type = ClassifierFit
+    by_pairs = True
+
+    def _take_labels(
+        self,
+        X: Any,
+        y: Any,
+        kernel: Any,
+        sample_weight: Any,
+        class_weight: Any,
+        centred: bool = True,
+    ) -> None:
+        self._take_machine(kernel, X, y, sample_weight, centred=centred)
+        classes, codes = validation.labels(y, self.n)
+        self.y = classes[codes]
+        totals = np.bincount(codes, self.weights)
+        factors = _class_factors(class_weight, classes, totals)
+        self.costs = self.weights * factors[codes]
+        if (present := totals * factors > 0).sum() < 2:
+            weighted = " with positive sample_weight" * (len(classes) > 1)
+            raise InputError(f"y has only one class{weighted}; {type(self).__name__} needs two.")
+        self.classes, self.codes = (
+            classes[present],
+            np.where(present, present.cumsum() - 1, -1)[codes],
+        )
+        self.signs = np.where(self.codes == 1, 1.0, -1.0)
+
+    def _rebuilt(self, rows: Index, changes: dict[str, Any]) -> Self:
+        """Class weights may name classes that these rows lack."""
+        if isinstance(given := self._options.get("class_weight"), dict):
+            labels = set(self.y[rows].tolist())
+            changes = {"class_weight": {k: v for k, v in given.items() if k in labels}} | changes
+        return super()._rebuilt(rows, changes)
+
+    def _pair_rows(self) -> list[Array]:
+        members = [
+            np.flatnonzero((self.codes == k) & (self.costs > 0)) for k in range(len(self.classes))
+        ]
+        return [np.union1d(*pair) for pair in combinations(members, 2)]
+
+    @property
+    def parts(self) -> list[Model]:
+        """The two-class model of each pair of classes, if there are more than two."""
+        if len(self.classes) == 2 or not self.by_pairs:
+            return []
+        changes: dict[str, Any] = {"kernel": self.kernel}
+        if "class_weight" in self._options:
+            changes["class_weight"] = None
+        whole = self.for_subsets()._with(
+            sample_weight=self.costs, _options=self._options | changes, learns_from_rows=False
+        )
+        return [whole.restrict(rows) for rows in self._pair_rows()]
+
+    def assemble(self, fits: list[Any]) -> OneAgainstOneFit:
+        members, own = self._pair_rows(), [fit.expansion for fit in fits]
+        expansion: Any = None
+        if any(isinstance(each, FeatureExpansion) for each in own):
+            weights = [
+                e.weights
+                if isinstance(e, FeatureExpansion)
+                else e.weights @ e.kernel.features(e.points)
+                for e in own
+            ]
+            expansion = FeatureExpansion(self.kernel, np.transpose(weights))
+        elif not self.linear:
+            V = np.zeros((self.n, len(fits)))
+            for k, (fit, rows) in enumerate(zip(fits, members, strict=True)):
+                V[rows[fit.support], k] = fit.expansion.weights
+            expansion = self.expansion(V)
+        return one_against_one(self.classes, fits, members, self.n, expansion)
+
+    def _describe(self, at: Judged) -> dict[str, Any]:
+        margins = self.signs * (at.f + at.levels[0])
+        caps = np.where(self.costs > 0, getattr(self, "C", np.inf) * or_one(self.costs), 0.0)
+        return hinge_fields(margins - 1, at, caps) | {"classes": self.classes}
+
+    @property
+    def strata(self) -> Array:
+        return self.codes
+
+    @property
+    def measures(self) -> dict[str, Any]:
+        count, by_pairs = len(self.classes), self.by_pairs
+        found: dict[str, Any] = {
+            "class": measures.RowWise(lambda y, f: 1.0 * (winners(f, count, by_pairs) != y))
+        }
+        return found | ({"auc": measures.auc} if count == 2 and by_pairs else {})
+
+    @property
+    def targets(self) -> Array:
+        return self.codes
+
+    def for_training(self, rows: Array) -> Self:
+        if len((part := self.restrict(rows)).classes) < len(self.classes):
+            raise InputError("A class of y has no rows to train on; use fewer folds, or merge it.")
+        return part
+
+
+def _class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if not isinstance(class_weight, dict):
+        validation.choice("class_weight, if it is no dict,", class_weight, ["balanced"])
+        return totals.sum() / np.count_nonzero(totals) / or_one(totals)
+    if unknown := class_weight.keys() - set(classes.tolist()):
+        raise InputError(f"class_weight has the label {unknown.pop()!r}, which is not in y.")
+    return np.array(
+        [validation.scalar("class_weight", class_weight.get(c, 1)) for c in classes.tolist()]
+    )
