@@ -66,10 +66,9 @@ def least_squares(seed: int) -> Iterator[Workload]:
 def _ridge(X: Any, y: Any) -> Workload:
     peers = {
         "scikit-learn": fitter(linear_model.Ridge, X, y, alpha=10.0),
-        "oneDAL": fitter(data.optional("sklearnex.linear_model", "Ridge"), X, y, alpha=10.0)
-        if X.shape[1] < 5000  # oneDAL forms the p × p matrix however wide X is
-        else None,
     }
+    if X.shape[1] < 5000:  # oneDAL forms the p × p matrix however wide X is
+        peers["oneDAL"] = fitter(data.optional("sklearnex.linear_model", "Ridge"), X, y, alpha=10.0)
     return Workload(
         data.label(X),
         lambda: om.solve(om.Ridge(X, y, 10.0, intercept=True)),

@@ -1,4 +1,4 @@
-"""Least squares, the LASSO and SVMs: fast solvers, CVXPY twins and optimality certificates."""
+"""Least squares, the LASSO, SVMs and quantiles: fast solvers, CVXPY twins and certificates."""
 
 from optmodels import kernels
 from optmodels.comparison import crosscheck

@@ -44,7 +44,7 @@ class Routes:
     Attributes
     ----------
     fast
-        Solvers by name; "auto" is the default, and says in its docstring how it chooses.
+        Solvers by name; "auto" is the default.
     forms
         Builders by name, as "module.function" under `builders`, which loads CVXPY on first use.
     checks

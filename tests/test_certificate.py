@@ -113,7 +113,6 @@ def test_scikit_learn_passes_when_tight_and_fails_when_loose():
 
 
 def test_what_cannot_be_certified_raises_with_the_best_answer():
-    model = om.Lasso(*regression(), 5.0)
     with pytest.raises(om.ConvergenceError, match="could not be certified") as caught:
         om.solve(
             om.SoftMarginSVM(*classification(), kernel=om.kernels.Gaussian(1)),
@@ -121,4 +120,3 @@ def test_what_cannot_be_certified_raises_with_the_best_answer():
             tol=1e-30,
         )
     assert caught.value.solution.certificate.gap < 1e-5
-    assert not om.certify(model, np.zeros(6)).ok

@@ -138,6 +138,10 @@ def test_every_model_cross_validates_with_no_grid(model):
         (lambda m: om.path(m, lam=[1, -1]), "lam must not be negative"),
         (lambda m: om.path(m, lam=[1, np.nan]), "lam must be one finite"),
         (lambda m: om.path(m, lam=[1], budget=[1]), "one parameter"),
+        (
+            lambda m: om.cross_validate(om.WeightedLeastSquares(X, y, np.tri(30)), "loo"),
+            "mixes the rows",
+        ),
         (lambda m: om.cross_validate(m, 1), "folds must be at least 2"),
         (lambda m: om.cross_validate(m, 31), "too many"),
         (lambda m: om.cross_validate(m, [0, 1]), "folds has 2 rows"),
@@ -151,3 +155,20 @@ def test_every_model_cross_validates_with_no_grid(model):
 def test_bad_calls(call, message):
     with pytest.raises(om.InputError, match=message):
         call(om.Ridge(X, y))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        om.SoftMarginSVM(X, y > 2, kernel=Polynomial(2)),
+        om.KernelRidge(X @ X.T, y, om.kernels.Precomputed()),
+        om.GLMNet(X, y > 2, "binomial"),
+        om.QuantileRegression(X, y),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_models_and_paths_pickle(model):
+    path = om.path(pickle.loads(pickle.dumps(model)))
+    stored = pickle.loads(pickle.dumps(path))
+    assert stored[3].objective == path[3].objective
+    assert stored.at(path.values[3]).objective == pytest.approx(path[3].objective, rel=1e-5)

@@ -42,6 +42,8 @@ class Model:
     """The numbers that can change without touching the data, the main one first."""
     piecewise_linear: ClassVar[tuple[str, ...]] = ()
     """Those in which the optimum is piecewise linear, so that a path can take "knots"."""
+    _derived: ClassVar[tuple[str, ...]] = ()
+    """Cached properties that are large, or that hold a solver's work."""
     _options: dict[str, Any]
     """The constructor's arguments besides the rows."""
 
@@ -202,7 +204,13 @@ class Model:
 
     def afresh(self) -> Self:
         """A copy to work on, so that factorisations neither outlive a solve nor speed the next."""
-        return self._with()
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__getstate__())
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What states the model, without what has been worked out from that."""
+        return {name: value for name, value in vars(self).items() if name not in self._derived}
 
     def replace(self, **changes: Any) -> Self:
         """The same data with other options."""

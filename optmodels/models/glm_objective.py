@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class GLMPoints:
 class GLMObjective(Model):
     """The mathematics of `GLMNet`, which reads and explains the options below."""
 
+    _derived = ("problem", "responses")
     name: str
     lam: float | None
     family: Family
@@ -93,12 +94,6 @@ class GLMObjective(Model):
         )
         offset = np.zeros((K, design.n)) if offset is None else offset.copy()
         return PenalisedLoss(design, family, penalty, offset, self.intercept, data)
-
-    def afresh(self) -> Self:
-        other = super().afresh()
-        for name in ("problem", "responses"):
-            vars(other).pop(name, None)
-        return other
 
     @property
     def coef_shape(self) -> tuple[int, ...]:

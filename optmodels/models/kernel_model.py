@@ -23,6 +23,7 @@ MOST_STORED, DEAR = 8192, 200
 class KernelModel(Model):
     """A model over functions f(x) = Σ vᵢk(x, xᵢ) + b₀."""
 
+    _derived = ("K", "stores_kernel", "explicit", "eigenfeatures")
     stores_kernel = False
 
     def _take_kernel(self, kernel: Any, X: Any, y: Any, sample_weight: Any) -> None:

@@ -90,12 +90,6 @@ class KernelRidge(KernelModel):
         explicit = vars(other).get("explicit")
         return other._with(explicit=explicit.replace(lam=other.lam)) if explicit else other
 
-    def afresh(self) -> Self:
-        other = super().afresh()
-        for name in ("explicit", "eigenfeatures"):
-            vars(other).pop(name, None)
-        return other
-
     def require_stated(self) -> None:
         if self.lam is None:
             raise InputError("KernelRidge needs lam.")

@@ -47,6 +47,7 @@ class WeightedLeastSquares(LeastSquares):
                 )
             if sample_weight is not None:
                 raise InputError("sample_weight needs a diagonal W, since a matrix mixes the rows.")
+            self.learns_from_rows = True  # so that no shortcut leaves a row out either
             A, z, weights = _mixed(self.W, self.X, self.y, self.intercept)
         else:
             self.W = validation.weights(np.asarray(W), n, "W")

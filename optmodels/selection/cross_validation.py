@@ -91,7 +91,7 @@ def cross_validate(
     holdout
         Instead of folds, the share of the rows to test on, once.
     measure
-        "mse" or "mae" for a regression, "class" or "auc" for a classifier.
+        One of `model.measures`, such as "mse", "class" or "deviance"; the first by default.
     **grid
         Values for any of the model's options. With none, the model's main parameter gets a grid.
     """

@@ -114,7 +114,8 @@ class Scorer:
             scores: Any = self._fitted(
                 model.on_rows(rows[:, :p], rows[:, p:].reshape(-1, *y.shape[1:]), weights)
             )
-            lift = origin[p:].reshape(y.shape[1:]) - np.tensordot(scores.coefs, origin[:p], (1, 0))
+            at_origin, at_zero = scores(np.array([origin[:p], np.zeros(p)])).swapaxes(0, 1)
+            lift = origin[p:].reshape(y.shape[1:]) - (at_origin - at_zero)
             return lambda test: model.held_out_scores(scores, test, test) + lift[:, None]
 
         return fold

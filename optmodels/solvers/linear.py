@@ -119,51 +119,42 @@ class Linear:
         return InteriorPoint(small, start).rough(ROUGH)
 
     def _within_band(self, w: Array, size: int) -> tuple[Array, Array] | None:
+        """The solution, if all but about `size` variables are on the side of it that w shows."""
         box, e = self.box, self.errors(w)
-        ranges, distance = box.upper - box.lower, np.abs(e)
-        near = distance <= np.partition(distance, size)[size]
-        # Only variables whose boxes are multiples of each other can be merged.
-        kinds = (4 * box.groups + 2 * (box.upper > 0) + (e > 0)).astype(np.int8)
-        above = e > 0
+        ranges, near, width = box.upper - box.lower, np.zeros(len(e), dtype=bool), size
         for attempt in range(6):
+            distance, above = np.abs(e), e > 0
+            near |= distance <= np.partition(distance, width)[width]
             if np.count_nonzero(near) > 2 * size:
                 break
-            far = np.where(near, np.int8(-1), kinds)
-            merged = np.array(
-                [ranges * (far == kind) for kind in np.flatnonzero(np.bincount(far + 1)[1:])]
-            )
+            # Only variables whose boxes are multiples of each other can be merged.
+            kinds = (4 * box.groups + 2 * (box.upper > 0) + above).astype(np.int8)
+            far, chosen = np.where(near, np.int8(-1), kinds), np.flatnonzero(near)
+            present = np.flatnonzero(np.bincount(far + 1)[1:])
+            merged = np.array([ranges * (far == kind) for kind in present])
             merged /= merged.sum(axis=1, keepdims=True)
-            chosen = np.flatnonzero(near)
             small = self.piecewise(chosen, merged=merged)
             w, found = next(InteriorPoint(small, w).solutions())
             e = self.errors(w)
             wrong = ~near & np.where(above, e < 0, e > 0)
             wrong[wrong] = np.abs(e[wrong]) > SLOP * np.abs(box.target[wrong])
-            if not wrong.any():
-                a, tail = box.lower.copy(), slice(len(chosen), len(chosen) + len(merged))
-                for shares, value, lower, upper in zip(
-                    merged, found[tail], small.lower[tail], small.upper[tail], strict=True
-                ):
-                    if value > lower:
-                        np.copyto(
-                            a,
-                            box.upper if value == upper else a + shares * (value - lower),
-                            where=shares > 0,
-                        )
-                a[chosen] = found[: len(chosen)]
-                return w, np.concatenate([a, found[tail.stop :]])
-            if (count := int(wrong.sum())) > size // 4:
+            if not (count := int(wrong.sum())):
+                return w, self._unmerged(small, found, chosen, merged)
+            if count > size // 4:
                 break
-            # The fit is now far better than the guess, so a narrower band around it will do.
-            distance, above = np.abs(e), e > 0
-            kinds = (4 * box.groups + 2 * (box.upper > 0) + above).astype(np.int8)
-            narrow = min(size // 4 + 4 * count, size)
-            near = (
-                wrong
-                | (distance <= np.partition(distance, narrow)[narrow])
-                | (near & (attempt > 0))
-            )
+            # The first fit is far better than the guess, so a narrower band around it will do.
+            near, width = wrong | (near & (attempt > 0)), min(size // 4 + 4 * count, size)
         return None
+
+    def _unmerged(self, small: Piecewise, found: Array, chosen: Array, merged: Array) -> Array:
+        """The whole problem's dual point from the smaller one's."""
+        a = self.box.lower.copy()
+        for v, shares in enumerate(merged, len(chosen)):
+            if (rise := found[v] - small.lower[v]) > 0:
+                spread = self.box.upper if found[v] == small.upper[v] else a + shares * rise
+                np.copyto(a, spread, where=shares > 0)
+        a[chosen] = found[: len(chosen)]
+        return np.concatenate([a, found[len(chosen) + len(merged) :]])
 
 
 def _joined(blocks: list[list[Matrix]]) -> Matrix:
