@@ -69,7 +69,7 @@ class Machine(KernelModel):
             return self.design
         if (
             not isinstance(self.kernel, Polynomial)
-            or self.n * self.kernel.count(self.X.shape[1]) > MOST_FEATURES
+            or max(self.n, 500) * self.kernel.count(self.X.shape[1]) > MOST_FEATURES
         ):
             return None
         features = validation.matrix("The kernel's features", self.kernel.features(self.X))

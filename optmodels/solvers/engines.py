@@ -18,7 +18,7 @@ PATIENCE, RETURN_COST = 3e9, 4e6
 # What an entry costs when it is read for one multiplication, in operations of a matrix product.
 READ = 10
 # Hessians, and sweeps of descent, after which a penalty is left as it is.
-MOST_HESSIANS, MOST_SWEEPS = 60, 20000
+MOST_HESSIANS, MOST_SWEEPS = 60, 8000
 
 
 @dataclass
@@ -255,6 +255,7 @@ class Descent(_Iterative):
     """Coordinate descent, whose intercepts are implicit."""
 
     name = "coordinate descent"
+    stalled = False
 
     def __init__(
         self, problem: PenalisedLoss, variables: Array, past: list[Point], start: Point, tol: float
@@ -276,7 +277,8 @@ class Descent(_Iterative):
         )  # fmt: skip
         self.sweeps = 0 if solved else self.sweeps + numbers[loops.SPENT]
         numbers[loops.SPENT] = solved < len(lams)
-        if self.sweeps < MOST_SWEEPS:
+        # Smaller penalties are harder still, so they get little more once one has failed.
+        if self.sweeps < (0 if self.stalled else MOST_SWEEPS) or solved:
             return solved
-        self.sweeps = 0
+        self.sweeps, self.stalled = 0, True
         return -1

@@ -35,10 +35,13 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
     problem, start = _condensed(model), None
     large = problem.design.entries * problem.classes > 1e5
     for accuracy in [MARGIN * tol] * large + [1e-4 * tol, 1e-7 * tol]:
-        trace = Follower(problem, accuracy, start).follow(np.array([model.lam]))
+        follower = Follower(problem, accuracy, start)
+        trace = follower.follow(np.array([model.lam]))
         coefs, intercepts = model.outward(trace.B, trace.levels)
         yield Solution(trace.solver, coefs[0], None if problem.regression else intercepts[0])
         problem, start = model.problem, (trace.B[0], trace.levels[0])
+        if problem.penalty.size > 1 and getattr(follower.engine, "stalled", False):
+            break
     if problem.regression is not None and not model.family.several:
         for b in orthogonal(problem.regression, problem.penalty, model.lam or 0.0, trace.B[0]):
             yield Solution("orthogonal active set", b)
