@@ -244,3 +244,8 @@ def test_polynomial_kernels_on_unscaled_data(load, degree):
     assert np.array_equal(fit.predict(X) != y, fit.misclassified)
     assert fit.misclassified.mean() < 0.01
     assert fit.coef is None
+
+
+def test_crammer_singer_on_unscaled_data():
+    X, y = datasets.load_wine(return_X_y=True)
+    assert np.mean(om.solve(om.CrammerSingerSVM(X, y)).predict(X) == y) > 0.98

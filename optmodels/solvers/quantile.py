@@ -15,8 +15,6 @@ from optmodels.solvers.batch import Batch, of_fits
 from optmodels.solvers.interior_point import SLOP
 from optmodels.solvers.linear import Linear
 
-# Past this amplification, the columns are made orthonormal first.
-ILL = 1e3
 # A penalised problem starts from this many columns, and admits others as they are pulled in.
 FEW_COLUMNS = 60
 

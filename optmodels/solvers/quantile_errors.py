@@ -14,6 +14,7 @@ from optmodels import threads
 from optmodels.arrays import EPS, Array
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
+from optmodels.errors import ConvergenceError
 from optmodels.fits.quantile import QuantileFit
 from optmodels.fits.summary import coefficient_names
 from optmodels.models.quantile import QuantileRegression
@@ -42,7 +43,10 @@ def _table(
         if factor is None or factor.rank < design.p or df <= 2:
             return "summary() needs independent columns, few enough to factorise, and more rows."
         residuals = model.y - design.dot(b) - (intercept + design.centre @ b)
-        density = DENSITIES[method](model, residuals, _bandwidth(tau, design.total))
+        try:
+            density = DENSITIES[method](model, residuals, _bandwidth(tau, design.total))
+        except ConvergenceError as error:
+            return f"se={method!r} is not available: {error}"
         if not (np.isfinite(density).all() and (density * design.weights).any()):
             return f"se={method!r} finds no spread in the errors near this quantile."
         dense = Design(model.X, design.weights * density, model.intercept)
@@ -58,6 +62,13 @@ def _table(
         variances, b = np.r_[own @ own, variances], np.r_[intercept, b]
     names = coefficient_names(model.columns, intercept=model.intercept)
     return {"names": names, "coef": b, "stderr": np.sqrt(tau * (1 - tau) * variances), "df": df}
+
+
+def _certified(model: QuantileRegression) -> QuantileFit:
+    for solution in quantile(model, model.default_tol):
+        if (fit := model.judge(solution, model.default_tol)).certificate.ok:
+            return fit
+    raise ConvergenceError("a fit that the standard errors need could not be certified.")
 
 
 def _bandwidth(tau: float, n: float) -> float:
@@ -88,10 +99,7 @@ def _ranked(values: Array, keys: Array, weights: Array, ranks: Array) -> Array:
 def _from_neighbours(model: QuantileRegression, residuals: Array, h: float) -> Array:
     """Hendricks and Koenker: the difference quotient of the fits at τ ± h."""
     h = _inside(model.tau, h)
-    low, high = (
-        next(quantile(model.replace(tau=model.tau + side * h), model.default_tol))
-        for side in (-1, 1)
-    )
+    low, high = (_certified(model.replace(tau=model.tau + side * h)) for side in (-1, 1))
     step = high.coef - low.coef
     rise = model.design.dot(step) + (high.intercept - low.intercept + model.design.centre @ step)
     return np.divide(2 * h, rise, out=np.zeros(len(rise)), where=rise > EPS**0.5 * model.spread)
@@ -117,9 +125,7 @@ def _from_order_statistics(model: QuantileRegression, residuals: Array, h: float
     zeros = s @ (np.abs(residuals) < EPS**0.5 * model.spread)
     ranks = zeros + np.arange(max(p + 1, np.ceil(n * h)) + 1)
     nearest = np.sort(_ranked(residuals, np.abs(residuals), s, ranks))
-    slope = next(
-        quantile(QuantileRegression(ranks[:, None] / (n - p), nearest), model.default_tol)
-    ).coef[0]
+    slope = _certified(QuantileRegression(ranks[:, None] / (n - p), nearest)).coef[0]
     return np.full(len(s), 1 / slope if slope > EPS**0.5 * model.spread else 0.0)
 
 

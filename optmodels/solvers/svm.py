@@ -28,7 +28,7 @@ MANY_COLUMNS, MOST_COLUMNS = 150, 3000
 INTERIOR_POINT_COST, DESCENT_COST = 40, 60
 # The work at which SMO first pauses, per entry of K, and how often that is quadrupled.
 FIRST_PAUSE, PAUSES = 1500, 7
-MOST_FEATURE_ENTRIES = 2**27
+MOST_FEATURE_ENTRIES, MOST_TWIN_ROWS = 2**27, 3000
 # Passes of descent when nothing else could take over, and the entries read between returns.
 MOST_PASSES, PATIENCE = 20000, 1e8
 
@@ -94,13 +94,13 @@ def smo(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
             int(np.sqrt(work / (INTERIOR_POINT_COST * len(problem)))),
             MOST_FEATURE_ENTRIES // len(problem),
         )
-        if (
-            not factored
-            and (features := _features(model, rank // max(problem.width, 1))) is not None
-        ):
-            yield from (_on_features if problem.channels is None else _by_channels)(
-                model, problem, *features
-            )
+        if not factored and problem.channels is not None:
+            columns = min(model.n, model.design.p) if model.linear else model.n
+            if model.n <= MOST_TWIN_ROWS and columns * problem.width <= rank:
+                yield from _by_clarabel(model)
+                factored, pauses = True, 2
+        elif not factored and (features := _features(model, rank)) is not None:
+            yield from _on_features(model, problem, *features)
             factored, pauses = True, 2
         solver.start(solver.a, exactly=True)
         work, pauses = 4 * work, pauses - 1
@@ -162,9 +162,7 @@ def _on_features(
         model.refute(problem.by_row(np.abs(a), model.n))
 
 
-def _by_channels(
-    model: Machine, problem: BoxQP, design: Design, to_coef: ToCoef
-) -> Iterator[Solution]:
+def _by_clarabel(model: Machine) -> Iterator[Solution]:
     """A level for every row is more than the interior point's Gram matrix can hold, so this case
     goes to a sparse one."""
     from optmodels.builders.svm import primal
