@@ -201,6 +201,8 @@ class Model:
 
     def require_stated(self) -> None:
         """Refuse a model that leaves a parameter open, as one meant for a path may."""
+        if self.open_parameter:
+            raise InputError(f"{type(self).__name__} needs {' or '.join(self.tunable)}.")
 
     def afresh(self) -> Self:
         """A copy to work on, so that factorisations neither outlive a solve nor speed the next."""

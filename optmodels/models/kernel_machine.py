@@ -64,10 +64,6 @@ class KernelMachine(KernelModel):
         self.loss = ConvexLoss(loss, self.y, self.weights)
         self._options = {"kernel": kernel, "lam": self.lam, "loss": loss, "intercept": intercept}
 
-    def require_stated(self) -> None:
-        if self.lam is None:
-            raise InputError("KernelMachine needs lam.")
-
     @property
     def coef_shape(self) -> tuple[int, ...]:
         return (self.n,)

@@ -90,10 +90,6 @@ class KernelRidge(KernelModel):
         explicit = vars(other).get("explicit")
         return other._with(explicit=explicit.replace(lam=other.lam)) if explicit else other
 
-    def require_stated(self) -> None:
-        if self.lam is None:
-            raise InputError("KernelRidge needs lam.")
-
     @property
     def coef_shape(self) -> tuple[int, ...]:
         return (self.n,)

@@ -61,10 +61,6 @@ class Penalised(SquaredLoss):
             return {}
         return dict.fromkeys(self.tunable) | {k: validation.scalar(k, v) for k, v in given.items()}
 
-    def require_stated(self) -> None:
-        if self.lam is None and self.budget is None:
-            raise InputError(f"{type(self).__name__} needs lam or budget.")
-
     def audit(
         self, B: Array, intercepts: Any, lams: Array | None, budgets: Array | None, tol: float
     ) -> tuple[Audit, Array, Array]:

@@ -49,21 +49,19 @@ class Scorer:
                 return found
             condensed = self._condensed(pairs)
         shared = self if model.learns_from_rows else replace(self, model=model.for_subsets())
-        errors, weights = [np.empty(0)] * len(pairs), np.empty(len(pairs))
 
-        def work(k: int) -> None:
+        def fold_error(k: int) -> tuple[Array, float]:
             train, test = pairs[k]
             try:
                 scores = shared._scores(train) if condensed is None else condensed(k)
-                errors[k], weights[k] = self._error(scores, train, test)
+                return self._error(scores, train, test)
             except OptModelsError as error:
                 error.add_note(f"This arose on the training rows of fold {k}.")
                 raise
 
-        threads.each(
-            work, range(len(pairs)), WORK_PER_ENTRY * model.extent * model.core.thread_safe
-        )
-        return _mean_and_se(np.transpose(errors), weights)
+        work = WORK_PER_ENTRY * model.extent * model.core.thread_safe
+        errors, weights = zip(*threads.mapped(fold_error, range(len(pairs)), work), strict=True)
+        return _mean_and_se(np.transpose(errors), np.array(weights))
 
     def _fitted(self, part: Model) -> Callable[[Any], Array]:
         if self.name is None:
@@ -100,14 +98,13 @@ class Scorer:
             return None
         heaviest = model.design.heaviest
         origin = np.r_[model.design.centre, y[heaviest] * model.intercept]
-        parts: list[Any] = [None] * len(pairs)
 
-        def summarise(k: int) -> None:
+        def summarise(k: int) -> Scatter:
             rows = pairs[k][1]
             weights = model.weights[rows] if model.design.weighted else None
-            parts[k] = Scatter.of(model.X[rows], y[rows], weights, origin)
+            return Scatter.of(model.X[rows], y[rows], weights, origin)
 
-        threads.each(summarise, range(len(pairs)), entries * p)
+        parts = threads.mapped(summarise, range(len(pairs)), entries * p)
 
         def fold(k: int) -> Callable[[Array], Array]:
             rows, weights = Scatter.pooled(parts[:k] + parts[k + 1 :]).rows()

@@ -45,9 +45,8 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
     if problem.regression is not None and not model.family.several:
         for b in orthogonal(problem.regression, problem.penalty, model.lam or 0.0, trace.B[0]):
             yield Solution("orthogonal active set", b)
-    if (
-        problem.penalty.size > 1
-    ):  # descent crawls on nearly dependent columns; an interior point does not
+    # Descent crawls on nearly dependent columns; an interior point does not.
+    if problem.penalty.size > 1:
         from optmodels.builders.glm import glmnet
         from optmodels.solvers.generic import generic
 

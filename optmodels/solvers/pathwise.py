@@ -48,15 +48,14 @@ def trace_path(
     descends = problem.penalty.size > 1 or (design.sparse and design.p > WHOLE_GRAM)
     if not descends or len(lams) < 2 * LOOK_AHEAD or design.entries < 2**17 or not threads.spare():
         return Follower(problem, tol).follow(lams, enough)
-    traces: list[Any] = [None, None]
     if design.sparse:
         problem.store.slots(np.arange(0))  # one store, which is never written, serves both
 
-    def work(half: int) -> None:
+    def work(half: int) -> Trace:
         own = problem if design.sparse else replace(problem)
-        traces[half] = Follower(own, tol).follow(lams[half::2], enough)
+        return Follower(own, tol).follow(lams[half::2], enough)
 
-    threads.each(work, range(2), np.inf)
+    traces = threads.mapped(work, range(2), np.inf)
     count = min(2 * len(traces[0].B), 2 * len(traces[1].B) + 1)
     B, levels = np.empty((count, traces[0].B.shape[1])), np.empty((count, problem.classes))
     for half, trace in enumerate(traces):

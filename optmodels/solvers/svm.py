@@ -148,9 +148,8 @@ def _on_features(
     if isinstance(model, HardMarginSVM):
         if (cap := _separating_cap(model, problem, design)) is None:
             return
-        if (
-            model.explicit is None
-        ):  # multipliers any larger show hulls that are a rounding error apart
+        # Multipliers any larger show hulls that are a rounding error apart.
+        if model.explicit is None:
             cap = min(cap, 1 / (EPS * model.K.diagonal.max()))
         problem = _capped(problem, cap)
     linear = Linear(design, problem, 1.0, len(problem.starts))
