@@ -136,3 +136,9 @@ def test_the_penalty_can_be_cross_validated():
         cv.best.summary()
     with pytest.raises(om.InputError, match="tau must be between 0 and 1"):
         model.replace(tau=1)
+
+
+def test_a_path_over_an_option_keeps_each_fits_own_errors():
+    model = om.QuantileRegression(*regression(0, 200, 3))
+    expected = om.solve(model.replace(intercept=False)).summary().stderr
+    assert_close(om.path(model, intercept=[True, False])[1].summary().stderr, expected)

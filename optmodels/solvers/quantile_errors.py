@@ -22,7 +22,8 @@ from optmodels.solvers.quantile import quantile
 
 
 def with_errors(model: QuantileRegression, fit: QuantileFit) -> QuantileFit:
-    if fit.lam:
+    """A fit that has them keeps its own: on a path, it may be of a model with other options."""
+    if fit.lam or fit.inference:
         return fit
     return replace(
         fit,
