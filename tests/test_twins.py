@@ -6,7 +6,6 @@ import pytest
 from scipy import optimize, sparse
 
 import optmodels as om
-from optmodels.demos import main_job
 from tests.support import CONIC, GENERIC, assert_close, classification, regression
 
 X, y = regression()
@@ -83,8 +82,3 @@ def test_a_failed_route_is_a_row_that_says_why():
 def test_agreement_needs_a_generic_route():
     assert not om.crosscheck(om.LeastSquares(X, y), ["qr", "svd"]).agree
     assert not om.crosscheck(om.HardMarginSVM(Z, labels)).agree
-
-
-def test_the_demo_certifies_every_route(capsys):
-    assert main_job.main() == 0
-    assert capsys.readouterr().out.count("they agree") == 8

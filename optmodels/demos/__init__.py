@@ -1,1 +1,1 @@
-"""Demonstrations on real data that ships with scikit-learn."""
+"""Teaching demos, which `python -m optmodels` runs. They need the `demos` extra."""
