@@ -67,7 +67,7 @@ def element(block: Block) -> str:
         case pd.DataFrame():
             table = block.to_html(float_format=number, na_rep="-", border=0)
         case _:
-            table = block._repr_html_()  # type: ignore[union-attr]
+            table = block._repr_html_()
     return f'<div class="wide">{table}</div>'
 
 
