@@ -106,6 +106,11 @@ def test_names_are_drawn_as_typed(ax, frame):
     ax.figure.savefig(io.BytesIO())
 
 
+def test_a_label_can_be_replaced_by_a_formula(ax):
+    plots.path(om.path(om.Ridge(X, y), lam=[1, 2]), ax)
+    assert ax.set_xlabel(r"$\lambda$").get_parse_math()
+
+
 def test_cross_validation_shows_bars_and_both_choices(ax):
     cv = om.cross_validate(om.Lasso(X, y), 5, lam=np.geomspace(0.1, 300, 12))
     line, _, (bars,) = plots.cross_validation(cv, ax).containers[0]

@@ -35,8 +35,9 @@ def axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
 
         ax = pyplot.subplots(layout="constrained")[1]
     require("ax", ax, Axes, "one matplotlib Axes")
-    ax.set_xlabel(xlabel, **LITERAL)
-    ax.set_ylabel(ylabel, **LITERAL)
+    for label, text in ((ax.set_xlabel, xlabel), (ax.set_ylabel, ylabel)):
+        # The setting outlasts the text, so mathtext stays on for a later label wherever it can.
+        label(text, parse_math="$" not in text, usetex=False)
     return ax
 
 
