@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from statistics import geometric_mean, median
 from typing import Any
 
-from optmodels.tables import cell, table
+from optmodels.tables import Table, cell
 
 # Idle BLAS and OpenMP workers spin for a while, which would slow whoever runs next.
 REST = 0.05
@@ -94,6 +94,12 @@ def measure(workload: Workload, turns: int) -> Result:
     return result
 
 
+def text(header: list[str], rows: list[list[str]]) -> str:
+    return Table(
+        dict(zip(header, zip(*rows, strict=True), strict=True)), most_rows=len(rows)
+    ).text()
+
+
 def report(results: list[Result]) -> str:
     rows = []
     for result in results:
@@ -105,8 +111,8 @@ def report(results: list[Result]) -> str:
             numbers = map(cell, (seconds, ratio, above, memory), (".3g", ".2f", ".0e", ".2f"))
             rows.append([result.name * ours, name, *numbers])
         rows += [["", name, why, "", "", ""] for name, why in result.failures.items()]
-    header = ["workload", "", "seconds", "ratio", "excess objective", "memory / X"]
-    lines = [table(header, rows, left=(0, 1))]
+    header = ["workload", "library", "seconds", "ratio", "excess objective", "memory / X"]
+    lines = [text(header, rows)]
     peers = dict.fromkeys(name for result in results for name in result.seconds if name != OURS)
     ratios = {peer: [r for result in results if (r := result.ratio(peer))] for peer in peers}
     if len(peers) > 1:

@@ -6,7 +6,7 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
-from optmodels.tables import table
+from benchmarks.harness import text
 
 SETUP = "import numpy as np; X = np.random.default_rng(0).normal(size=(60, 3)); y = X[:, 0] ** 3; "
 FITS = {
@@ -42,4 +42,4 @@ if __name__ == "__main__":
         rows.append(
             [name, *ours, seconds(f"{SETUP}from sklearn import linear_model, svm; {peer}", 2)]
         )
-    print(table(["", "first", "cached", "scikit-learn"], rows))
+    print(text(["model", "first", "cached", "scikit-learn"], rows))

@@ -1,5 +1,8 @@
 """Least squares, the LASSO, SVMs and quantiles: fast solvers, CVXPY twins and certificates."""
 
+from importlib import import_module
+from types import ModuleType
+
 from optmodels import kernels
 from optmodels.comparison import crosscheck
 from optmodels.errors import (
@@ -59,3 +62,10 @@ __all__ = [
     "solve",
     "to_cvxpy",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`plots` and `estimators` load matplotlib and scikit-learn, so they wait to be asked for."""
+    if name in ("plots", "estimators"):
+        return import_module(f"optmodels.{name}")
+    raise AttributeError(f"module 'optmodels' has no attribute {name!r}")

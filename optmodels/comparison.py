@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import validation
+from optmodels import progress, validation
 from optmodels.errors import InputError, OptModelsError
 from optmodels.models.base import Model
 from optmodels.routes import GENERIC, routes
-from optmodels.tables import cell, table
+from optmodels.tables import Table, Tabular
 from optmodels.verbs import solve, tolerance
 
 
@@ -40,34 +40,37 @@ class Route:
             return "fast path" + (f" ({self.fit.solver})" if self.fit else "")
         return self.solver + (f" ({self.form})" if self.form else "")
 
-    def cells(self) -> list[str]:
-        numbers: list[Any] = [None] * 3
-        if self.fit is not None:
-            numbers = [self.fit.objective, self.fit.certificate.gap, self.fit.certificate.kkt]
-        formats = [".10g", ".0e", ".0e", ".0e", ".1f"]
+    def entries(self) -> dict[str, Any]:
+        objective = gap = kkt = None
+        if (fit := self.fit) is not None:
+            objective, gap, kkt = fit.objective, fit.certificate.gap, fit.certificate.kkt
+        numbers = {"objective": objective, "gap": gap, "kkt": kkt, "distance": self.distance}
         verdict = "certified" if self.certified else f"{type(self.error).__name__}: {self.error}"
-        return [
-            self.name,
-            *map(cell, [*numbers, self.distance, 1e3 * self.seconds], formats),
-            verdict,
-        ]
+        return {
+            "route": self.name,
+            **{name: np.nan if value is None else value for name, value in numbers.items()},
+            "ms": 1e3 * self.seconds,
+            "verdict": verdict,
+        }
 
 
 @dataclass(frozen=True, repr=False)
-class CrossCheck:
+class CrossCheck(Tabular):
     """The `rows` of a cross-check; `agree` is its verdict. It prints as a table."""
 
     title: str
     rows: list[Route]
     agree: bool
 
-    def __repr__(self) -> str:
-        header = ["route", "objective", "gap", "kkt", "distance", "ms", ""]
+    def table(self) -> Table:
+        rows = [row.entries() for row in self.rows]
         count = sum(row.certified for row in self.rows)
         verdict = "they agree" if self.agree else "NO AGREEMENT between independent routes"
-        return (
-            f"{self.title}\n{table(header, (row.cells() for row in self.rows), left=(0, 6))}\n"
-            f"{count} of {len(self.rows)} routes certified; {verdict}"
+        return Table(
+            {name: [row[name] for row in rows] for name in rows[0]},
+            {"objective": ".10g", "gap": ".0e", "kkt": ".0e", "distance": ".0e", "ms": ".1f"},
+            self.title,
+            [f"{count} of {len(rows)} routes certified; {verdict}"],
         )
 
 
@@ -84,18 +87,19 @@ def crosscheck(
     tol = tolerance(model, tol)
     rows: list[Route] = []
     reference = None
-    for solver, form in _plan(model, solvers):
-        start, error, distance = time.perf_counter(), None, None
-        try:
-            fit = solve(model, solver, form=form, tol=tol)
-        except OptModelsError as failure:
-            fit, error = getattr(failure, "solution", None), failure
-        seconds = time.perf_counter() - start
-        if fit is not None:
-            values = model.core.fitted(fit)
-            reference = values if reference is None and error is None else reference
-            distance = None if reference is None else model.core.distance(values, reference)
-        rows.append(Route(solver, form, fit, distance, seconds, error))
+    with progress.Bar("Cross-check") as bar:
+        for solver, form in bar.over(list(_plan(model, solvers))):
+            start, error, distance = time.perf_counter(), None, None
+            try:
+                fit = solve(model, solver, form=form, tol=tol)
+            except OptModelsError as failure:
+                fit, error = getattr(failure, "solution", None), failure
+            seconds = time.perf_counter() - start
+            if fit is not None:
+                values = model.core.fitted(fit)
+                reference = values if reference is None and error is None else reference
+                distance = None if reference is None else model.core.distance(values, reference)
+            rows.append(Route(solver, form, fit, distance, seconds, error))
     return CrossCheck(repr(model), rows, _agree(model, [row for row in rows if row.certified], tol))
 
 

@@ -1,8 +1,7 @@
 """Turn what users pass into clean, read-only float64 data, or say what is wrong with it."""
 
 import math
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
@@ -45,13 +44,20 @@ def numbers(name: str, value: Any) -> Array:
     return array.astype(np.float64)
 
 
-def require_finite(name: str, array: Matrix) -> None:
+def require_finite(name: str, array: Matrix, coding: Any = None) -> None:
+    """`coding` is that of the frame which the array came from, if it did."""
     values = array.data if is_sparse(array) else array
     if np.isfinite(values).all():
         return
     first = np.argwhere(~np.isfinite(values))[0]
     place = [axis[first[0]] for axis in array.tocoo().coords] if is_sparse(array) else first
     what = "NaN" if np.isnan(values[tuple(first)]) else "an infinite value"
+    if coding is not None:
+        what = "a missing value" if what == "NaN" else what
+        raise InputError(
+            f"{name}'s column {coding.names[place[1]]!r} has {what} in row {place[0]}; "
+            "drop or fill it."
+        )
     raise InputError(f"{name} contains {what} at {[int(i) for i in place]}; it must be finite.")
 
 
@@ -63,11 +69,14 @@ def require_moderate(name: str, size: float) -> None:
         )
 
 
-def matrix(name: str, value: Any, *, finite: bool = True) -> Matrix:
-    """A contiguous float64 matrix, or a canonical CSR array of its own.
+def matrix(name: str, value: Any) -> Matrix:
+    """A finite, contiguous float64 matrix, or a canonical CSR array of its own."""
+    require_finite(name, X := unread_matrix(name, value))
+    return X
 
-    `finite=False` leaves that check to a caller that reads every entry anyway.
-    """
+
+def unread_matrix(name: str, value: Any) -> Matrix:
+    """The same, for a caller that reads every entry anyway and so finds any that is not finite."""
     X = value if is_sparse(value) else numbers(name, value)
     if X.ndim != 2:
         hint = " For one feature use x[:, None]; for one row, x[None, :]." if X.ndim == 1 else ""
@@ -83,8 +92,6 @@ def matrix(name: str, value: Any, *, finite: bool = True) -> Matrix:
         X.sum_duplicates()
     else:
         X = read_only(X if X.flags.forc and X.flags.aligned else np.array(X, order="C"))
-    if finite:
-        require_finite(name, X)
     return X
 
 
@@ -202,67 +209,6 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
     return value
-
-
-def column_names(X: Any) -> tuple[Any, ...] | None:
-    """A data frame's column names."""
-    return tuple(X.columns) if hasattr(X, "columns") else None
-
-
-def require_aligned(X: Any, **others: Any) -> None:
-    """Refuse a series whose index holds the frame's row labels in another order."""
-    if not hasattr(X, "iloc"):
-        return
-    for name, other in others.items():
-        if (
-            hasattr(other, "iloc")
-            and not other.index.equals(X.index)
-            and len(other) == len(X)
-            and other.index.isin(X.index).all()
-        ):
-            raise InputError(
-                f"{name}'s index is in another order than X's. Use {name}.loc[X.index] to match "
-                f"rows by label, or {name}.to_numpy() to match them by position."
-            )
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The columns that a model was fitted on: the shape of one row, and a frame's names."""
-
-    shape: tuple[int, ...]
-    names: tuple[Any, ...] | None = None
-
-    def positions(self, name: str, chosen: Any) -> Array:
-        """Some columns, given by position, by name or as a mask."""
-        given, (p,) = np.atleast_1d(as_array(name, chosen)), self.shape
-        if given.dtype == bool and given.shape == (p,):
-            return np.flatnonzero(given)
-        if given.dtype.kind in "iu" and given.ndim == 1 and ((given >= 0) & (given < p)).all():
-            return given
-        if (
-            given.ndim == 1
-            and given.dtype != bool
-            and all(item in (self.names or ()) for item in given.tolist())
-        ):
-            return np.array([(self.names or ()).index(item) for item in given.tolist()], dtype=int)
-        raise InputError(f"{name} must list columns of X, by name or from 0 to {p - 1}.")
-
-    def match(self, X: Any, read: Callable[[str, Any], Matrix] = matrix) -> Matrix:
-        """Validate rows to predict at; a frame's columns are matched by name."""
-        given = column_names(X)
-        if self.names is not None and given is not None and given != self.names:
-            if missing := [name for name in self.names if name not in given]:
-                raise InputError(
-                    f"X lacks the column {missing[0]!r}, which the model was fitted on."
-                )
-            X = X[list(self.names)]
-        X = read("X", X)
-        if X.shape[1:] != self.shape:
-            raise InputError(
-                f"X has shape {X.shape}, but the model was fitted on rows of shape {self.shape}."
-            )
-        return X
 
 
 def require_room(rows: int, columns: int, what: str, way_out: str) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from optmodels import threads, validation
+from optmodels import progress, threads, validation
 from optmodels.errors import ConvergenceError, InputError
 from optmodels.models.base import Model
 from optmodels.routes import GENERIC, routes
@@ -46,7 +46,8 @@ def solve(
     """
     routes(model)
     solver = "auto" if solver is None else str(solver).lower()
-    return optimum(model.afresh(), tolerance(model, tol), solver, form)
+    with progress.Bar("Solving"):
+        return optimum(model.afresh(), tolerance(model, tol), solver, form)
 
 
 def optimum(model: Model, tol: float, solver: str = "auto", form: str | None = None) -> Any:

@@ -22,7 +22,7 @@ class Scatter:
 
     @classmethod
     def of(cls, X: Matrix, y: Array, weights: Array | None, origin: Array) -> "Scatter":
-        design = Design(validation.matrix("X", X, finite=False), weights, centred=True)
+        design = Design(validation.unread_matrix("X", X), weights, centred=True)
         data = Regression(design, y)
         (G, products), Y = data.gram, data.Y
         means = np.r_[design.centre_from(origin[: design.p]), data.y_centre - origin[design.p :]]

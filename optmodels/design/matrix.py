@@ -33,7 +33,10 @@ class Design:
         What is subtracted from each column (its mean or zero), and the weighted norm of the rest.
     """
 
-    def __init__(self, X: Matrix, weights: Array | None, centred: bool, name: str = "X") -> None:
+    def __init__(
+        self, X: Matrix, weights: Array | None, centred: bool, name: str = "X", coding: Any = None
+    ) -> None:
+        """`name` and a frame's `coding` say where an entry is that is not finite."""
         self.X = X
         self.n, self.p = X.shape
         self.sparse = is_sparse(X)
@@ -43,7 +46,7 @@ class Design:
         self.weights = read_only(np.ones(self.n) if weights is None else weights)
         self.total = float(self.n if weights is None else weights.sum())
         self.heaviest = 0 if weights is None else int(weights.argmax())
-        moments = column_moments(name, X, self.weights, self.heaviest, self.total)
+        moments = column_moments(name, X, self.weights, self.heaviest, self.total, coding)
         self.means, self.spreads, self.raw_norms = moments[:3]
         self.norms = self.spreads if centred else self.raw_norms
         # centre = shift + rest: tiles hold X − shift, and products are corrected for the rest.

@@ -1,7 +1,7 @@
 """Weighted column means and spreads, from the pass that also checks the data."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,9 @@ class Moments(NamedTuple):
     rest: Array
 
 
-def column_moments(name: str, X: Matrix, weights: Array, heaviest: int, total: float) -> Moments:
+def column_moments(
+    name: str, X: Matrix, weights: Array, heaviest: int, total: float, coding: Any
+) -> Moments:
     """Raises InputError if X is not finite, or too large or small to square."""
     if is_sparse(X):
         origin = dense(X[[heaviest]])[0]
@@ -42,7 +44,7 @@ def column_moments(name: str, X: Matrix, weights: Array, heaviest: int, total: f
     out = np.empty((5, len(origin)))
     extreme = compiled.moments.finish(sums, origin, total, HARMLESS_OFFSET, out)
     if not extreme < np.inf:
-        validation.require_finite(name, X)
+        validation.require_finite(name, X, coding)
     validation.require_moderate(name, extreme)
     return Moments(*out)
 

@@ -11,6 +11,7 @@ from optmodels.design.columns import weighted_gram
 from optmodels.errors import InputError
 from optmodels.families.base import Derivatives, Family
 from optmodels.families.numeric import against_zero, x_log_x
+from optmodels.frames import column_names
 
 # cv.glmnet keeps held-out probabilities this far from 0 and 1, so that one row cannot decide.
 LEAST_PROBABILITY = 1e-5
@@ -28,7 +29,7 @@ class Multinomial(Family):
             self.given = counts = validation.vector("y", given, n, several=True)
             if counts.min() < 0:
                 raise InputError("y has a negative entry; counts and shares must be ≥ 0.")
-            names = validation.column_names(y)
+            names = column_names(y)
             self.classes = np.arange(counts.shape[1]) if names is None else np.array(names)
         else:
             self.classes, codes = validation.labels(y, n)

@@ -10,6 +10,7 @@ from optmodels.arrays import Array, Matrix, dense
 from optmodels.errors import InputError
 from optmodels.families.base import Derivatives, Family
 from optmodels.families.numeric import x_log_x
+from optmodels.frames import column_names
 
 # Entries up to which the risk sets' means are formed; without them the Hessian is an upper bound.
 MOST_MEANS = 2**25
@@ -23,7 +24,7 @@ class Cox(Family):
     code = "COX"
 
     def __init__(self, y: Any, weights: Array) -> None:
-        if set(validation.column_names(y) or ()) == {"time", "status"}:
+        if set(column_names(y) or ()) == {"time", "status"}:
             y = y[["time", "status"]]
         self.given = validation.vector("y", y, len(weights), several=True)
         if self.given.shape[1:] != (2,):

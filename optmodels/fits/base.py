@@ -1,15 +1,17 @@
 """The fit that every model returns, and the two kinds of function that it can hold."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from optmodels import threads
 from optmodels.arrays import Array, Matrix
+from optmodels.columns import Columns
 from optmodels.kernels.base import Kernel
 from optmodels.solution import Certificate
-from optmodels.validation import Columns
+from optmodels.tables import MOST_ROWS, Table, Tabular, distinct, with_intercept
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class FeatureExpansion:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Fit:
+class Fit(Tabular):
     """A model's optimum.
 
     Attributes
@@ -77,13 +79,38 @@ class Fit:
         """f(x) on rows that have been validated."""
         return (X @ self.coef if self.expansion is None else self.expansion(X)) + self.intercept
 
-    def __repr__(self) -> str:
-        lines = [f"{type(self).__name__} by {self.solver}, objective {self.objective:.10g}"]
-        with np.printoptions(precision=5, threshold=12, linewidth=84):
-            for name in ("coef", "intercept", "certificate"):
-                if (value := getattr(self, name)) is not None:
-                    lines.append(f"  {name:<12} {value}".replace("\n", "\n" + " " * 15))
-        return "\n".join(lines)
+    @property
+    def names(self) -> list[str]:
+        """A name for each row of `coef`: the columns of X, as they were coded."""
+        if self.expansion is None:
+            return self.columns.names
+        return [f"row {i}" for i in range(0 if self.coef is None else len(self.coef))]
+
+    @property
+    def outputs(self) -> list[str]:
+        """A name for each column of `coef`: its class, pair of classes or response."""
+        if np.ndim(self.intercept) == 0:
+            return ["coef"]
+        return list(map(str, self.columns.responses or range(len(self.intercept))))
+
+    def full_table(self) -> Table:
+        values = np.reshape(self.intercept, (1, -1))
+        if self.coef is not None:
+            values = np.r_[values, self.coef.reshape(len(self.coef), -1)]
+        term = distinct("term", self.outputs)
+        columns: Any = {term: with_intercept(self.names)}
+        return Table(columns | dict(zip(self.outputs, values.T, strict=True)))
+
+    def table(self) -> Table:
+        """Of many coefficients, only those that are not zero are printed."""
+        columns: Any = self.full_table().columns
+        kept = np.any(list(columns.values())[1:], axis=0)
+        notes = [repr(self.certificate)]
+        if len(kept) > MOST_ROWS and not kept[1:].all():
+            columns = {name: list(compress(values, kept)) for name, values in columns.items()}
+            notes.insert(0, f"The other {np.sum(~kept[1:])} coefficients are zero.")
+        title = f"{type(self).__name__} by {self.solver}, objective {self.objective:.10g}"
+        return Table(columns, title=title, notes=notes)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -10,6 +10,7 @@ from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.families import FAMILIES
 from optmodels.fits.base import Fit
+from optmodels.frames import index_of, require_aligned
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -30,6 +31,11 @@ class GLMFit(Fit):
     def df(self) -> int:
         return int(self.coef.reshape(len(self.coef), -1).any(axis=1).sum())
 
+    @property
+    def outputs(self) -> list[str]:
+        several = self.classes is not None and self.coef.ndim == 2
+        return list(map(str, self.classes)) if several else super().outputs  # type: ignore[arg-type]
+
     def predict(self, X: Any, kind: str = "response", *, offset: Any = None) -> Array:
         """Predictions for the rows of X.
 
@@ -49,6 +55,7 @@ class GLMFit(Fit):
                 "with an offset, so give" if self.needs_offset else "without an offset, so give no"
             )
             raise InputError(f"The model was fitted {how} offset=.")
+        require_aligned(X=index_of(X), offset=index_of(offset))
         eta = self.scores(self.read(X))
         if offset is not None:
             eta += validation.offsets(offset, len(eta), np.size(self.intercept)).T.reshape(

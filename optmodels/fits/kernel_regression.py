@@ -41,7 +41,7 @@ class AutoRegressionFit(Fit):
         """One-step predictions: of series[order:] for a series, or from each row of lags."""
         if validation.as_array("X", X).ndim == 1:
             X = lags(read_series(X, self.order), self.order)
-        return super().predict(X)
+        return self.scores(self.read(validation.numbers("X", X)))
 
     def forecast(self, steps: int, history: Any = None) -> Array:
         """The next values after `history`, or after the training series, each built on the last."""

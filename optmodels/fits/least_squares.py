@@ -12,7 +12,8 @@ from optmodels.arrays import Array, or_one
 from optmodels.design.factor import Factor, solve_upper, triangularise
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
-from optmodels.fits.summary import Summary, coefficient_names
+from optmodels.fits.summary import Summary
+from optmodels.tables import with_intercept
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class LeastSquaresFit(Fit):
         total = sample.total_squares[k]
         unexplained = sample.residual_squares[k] / total if total else np.nan
         return LeastSquaresSummary(
-            names=coefficient_names(self.columns, intercept=centre is not None),
+            names=with_intercept(self.names, centre is not None),
             coef=estimate,
             stderr=sigma * np.sqrt(variance),
             df=df,
@@ -164,10 +165,11 @@ class LeastSquaresSummary(Summary):
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.float64(self.r_squared) * self.df / ((1 - self.r_squared) * self.model_df)
 
-    def __repr__(self) -> str:
-        return (
-            f"{super().__repr__()}\n"
-            f"Residual SD {self.residual_sd:.5g} on {self.df:g} degrees of freedom\n"
+    @property
+    def notes(self) -> list[str]:
+        return [
+            *super().notes,
+            f"Residual SD {self.residual_sd:.5g} on {self.df:g} degrees of freedom",
             f"R² {self.r_squared:.5f}, adjusted {self.adjusted_r_squared:.5f}; "
-            f"F {self.f_statistic:.5g} on {self.model_df} and {self.df:g}"
-        )
+            f"F {self.f_statistic:.5g} on {self.model_df} and {self.df:g}",
+        ]

@@ -1,21 +1,17 @@
 """A table of estimates with their standard errors, tests and intervals."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import Array
-from optmodels.tables import cell, table
-
-
-def coefficient_names(columns: validation.Columns, *, intercept: bool) -> list[str]:
-    names = columns.names or [f"x{j}" for j in range(columns.shape[0])]
-    return ["intercept"] * intercept + [str(name) for name in names]
+from optmodels.tables import Table, Tabular, cell
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Summary:
+class Summary(Tabular):
     """One entry per coefficient, the intercept first; NaN for a column that is aliased.
 
     `df` is the residual degrees of freedom, and `level` that of the confidence intervals.
@@ -54,13 +50,15 @@ class Summary:
         half = stdtrit(self.df, (1 + self.level) / 2) * self.stderr
         return np.c_[self.coef - half, self.coef + half]
 
-    def __repr__(self) -> str:
+    @property
+    def notes(self) -> list[str]:
+        aliased = ", ".join(map(cell, self.aliased))
+        return [aliased and f"Aliased with earlier columns: {aliased}"]
+
+    def table(self) -> Table:
         tail = 50 * (1 - self.level)
-        header = ["", "estimate", "std. error", "t", "p", f"{tail:g}%", f"{100 - tail:g}%"]
-        numbers = np.c_[self.coef, self.stderr, self.t, self.p, self.conf_int]
-        formats = [".6g", ".4g", ".2f", ".2g", ".4g", ".4g"]
-        rows = zip(self.names, numbers, strict=True)
-        text = table(header, ([name, *map(cell, row, formats)] for name, row in rows))
-        return text + (
-            f"\nAliased with earlier columns: {', '.join(self.aliased)}" * bool(self.aliased)
-        )
+        limits = {f"{tail:g}%": ".4g", f"{100 - tail:g}%": ".4g"}
+        formats = {"estimate": ".6g", "std. error": ".4g", "t": ".2f", "p": ".2g"} | limits
+        numbers = np.c_[self.coef, self.stderr, self.t, self.p, self.conf_int].T
+        columns: Any = {"term": self.names} | dict(zip(formats, numbers, strict=True))
+        return Table(columns, formats, notes=self.notes, most_rows=len(self.names))

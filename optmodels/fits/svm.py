@@ -65,6 +65,10 @@ class ClassifierFit(SVMFit):
     classes: Array
 
     @property
+    def outputs(self) -> list[str]:
+        return list(map(str, self.classes)) if np.ndim(self.intercept) else super().outputs
+
+    @property
     def misclassified(self) -> Array:
         """Whether each training row is on the wrong side of the boundary."""
         return self.slack > 1
@@ -91,6 +95,10 @@ class OneAgainstOneFit(ClassifierFit):
     """
 
     pairs: dict[tuple[Any, Any], ClassifierFit]
+
+    @property
+    def outputs(self) -> list[str]:
+        return [f"{second} against {first}" for first, second in self.pairs]
 
 
 def winners(f: Array, classes: int, by_pairs: bool) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from optmodels import threads, validation
 from optmodels.arrays import ROUNDING, Array, Index, Matrix
+from optmodels.columns import Columns
 from optmodels.design.factor import cholesky
 from optmodels.errors import InputError
 from optmodels.kernels.matrix import KernelMatrix, Points
@@ -63,7 +64,9 @@ class Kernel:
     __radd__, __rmul__ = __add__, __mul__
 
     def _read_pair(self, X: Any, Z: Any) -> tuple[Matrix, Matrix]:
-        X = self.read("X", X)
+        columns, X = Columns.learn("X", X, False, self.read)
+        if Z is not None and columns.coding is not None:
+            return X, columns.match(Z, self.read, "Z")
         Z = X if Z is None else self.read("Z", Z)
         if X.shape[1:] != Z.shape[1:]:
             raise InputError(

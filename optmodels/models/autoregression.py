@@ -7,8 +7,10 @@ import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import Array, Index
+from optmodels.columns import Columns
 from optmodels.fits.base import Fit
 from optmodels.fits.kernel_regression import AutoRegressionFit, lags, read_series
+from optmodels.frames import Coding, index_of
 from optmodels.models.base import Model
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.models.penalised import Ridge
@@ -53,14 +55,18 @@ class AutoRegression(Model):
         intercept: bool = False,
     ) -> None:
         self.order = order = validation.integer("order", order)
-        self.y = read_series(series, order)
+        self.y, self.index = read_series(series, order), index_of(series)
+        self.require_aligned("sample_weight", sample_weight)
         if sample_weight is not None and np.shape(sample_weight) == (len(self.y) - order,):
             sample_weight = np.r_[
                 np.zeros(order), validation.numbers("sample_weight", sample_weight)
             ]
         self.sample_weight = validation.weights(sample_weight, len(self.y))
         weights = None if self.sample_weight is None else self.sample_weight[order:]
-        self.X, self.columns = lags(self.y, order), validation.Columns((order,))
+        self.X, self.columns = (
+            lags(self.y, order),
+            Columns((order,), Coding(tuple(f"lag {k + 1}" for k in range(order)), {})),
+        )
         data, lam = (self.X, self.y[order:]), validation.scalar("lam", lam)
         common: dict[str, Any] = {"lam": lam, "sample_weight": weights, "intercept": intercept}
         self.inner = (
@@ -89,8 +95,10 @@ class AutoRegression(Model):
     def dress(self, fit: Any) -> AutoRegressionFit:
         if isinstance(fit, AutoRegressionFit):
             return fit
+        common = {field.name: getattr(fit, field.name) for field in fields(Fit)}
+        common["columns"] = self.columns
         return AutoRegressionFit(
-            **{field.name: getattr(fit, field.name) for field in fields(Fit)},
+            **common,
             order=self.order,
             lam=fit.lam,
             residuals=self.inner.y - fit.scores(self.X),

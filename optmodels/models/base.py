@@ -7,8 +7,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from optmodels import measures, validation
+from optmodels import frames, measures, validation
 from optmodels.arrays import Array, Index, Matrix
+from optmodels.columns import Columns, Reader
+from optmodels.design.matrix import Design
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
 from optmodels.solution import Solution
@@ -23,7 +25,9 @@ class Model:
     X: Matrix
     y: Array
     sample_weight: Array | None
-    columns: validation.Columns
+    columns: Columns
+    index: Any = None
+    """The rows' labels, if they came from pandas."""
     intercept: bool
     default_tol: float = 1e-6
     needs_dual: ClassVar[bool] = False
@@ -64,7 +68,7 @@ class Model:
     def claim(self, coef: Any, intercept: Any) -> Solution:
         """Somebody's coefficients as a solution, if they have this model's shape."""
         shape = self.coef_shape
-        coef = validation.numbers("coef", coef)
+        coef = validation.numbers("coef", coef if shape[1:] else self.columns.arrange("coef", coef))
         if len(shape) == 1 and coef.shape in ((1, *shape), (*shape, 1)):
             coef = coef.reshape(shape)
         if coef.shape != shape:
@@ -248,9 +252,23 @@ class Model:
         other.__dict__.update(self.__dict__, **attributes)
         return other
 
-    def _take_rows(self, given: Any, X: Matrix, y: Any, sample_weight: Any) -> None:
-        """Keep X, the validated form of `given`, with its column names and its weights."""
-        validation.require_aligned(given, y=y, sample_weight=sample_weight)
-        self.X = X
-        self.columns = validation.Columns(X.shape[1:], validation.column_names(given))
-        self.sample_weight = validation.weights(sample_weight, X.shape[0])
+    def _take_rows(
+        self, X: Any, y: Any, sample_weight: Any, read: Reader, constant: bool, name: str = "X"
+    ) -> None:
+        """Keep X as `read` validates it, with its columns and its weights.
+
+        `constant` says that the model can fit a constant, which stands for a first level.
+        """
+        given = {name: X, "y": y, "sample_weight": sample_weight}
+        frames.require_aligned(**{key: frames.index_of(value) for key, value in given.items()})
+        self.columns, self.X = Columns.learn(name, X, constant, read, y)
+        self.index = frames.index_of(X, y)
+        self.sample_weight = validation.weights(sample_weight, self.X.shape[0])
+
+    def require_aligned(self, name: str, value: Any) -> None:
+        """Refuse a further value for each row whose index is in another order than the rows'."""
+        frames.require_aligned(X=self.index, **{name: frames.index_of(value)})
+
+    def _design(self, weights: Array | None, centred: bool) -> Design:
+        """X as solvers read it. This first pass finds any entry that is not finite."""
+        return Design(self.X, weights, centred, coding=self.columns.coding)

@@ -30,7 +30,7 @@ class ConstrainedLeastSquares(SquaredLoss):
     equality, inequality
         Pairs (C, d) for Cb = d, and (G, h) for Gb ≤ h. Redundant rows are welcome.
     lower, upper
-        A number, or one per column; they may be infinite.
+        A number, one per column, or a dict by column name; they may be infinite.
     l1_budget
         A bound on ‖b‖₁.
 
@@ -69,7 +69,7 @@ class ConstrainedLeastSquares(SquaredLoss):
         numbers = self._tuned(ridge=ridge, l1_budget=l1_budget)
         self.ridge, self.l1_budget = numbers.values()
         self._take_data(X, y, sample_weight, intercept)
-        self._linear = linear = Constraints.read(self.design.p, equality, inequality, lower, upper)
+        self._linear = linear = Constraints.read(self.columns, equality, inequality, lower, upper)
         split = linear.equalities
         self._options = numbers | {
             "equality": equality and (linear.rows[:split], linear.limits[:split]),

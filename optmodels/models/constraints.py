@@ -7,6 +7,7 @@ import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import Array, dense, or_one
+from optmodels.columns import Columns
 from optmodels.errors import InputError
 
 
@@ -22,13 +23,14 @@ class Constraints:
     budget: float
 
     @classmethod
-    def read(cls, p: int, equality: Any, inequality: Any, lower: Any, upper: Any) -> "Constraints":
+    def read(
+        cls, columns: Columns, equality: Any, inequality: Any, lower: Any, upper: Any
+    ) -> "Constraints":
         (C, d), (G, h) = (
-            _pair("equality", "Cd", equality, p),
-            _pair("inequality", "Gh", inequality, p),
+            _pair("equality", "Cd", equality, columns),
+            _pair("inequality", "Gh", inequality, columns),
         )
-        bounds = validation.bound("lower", lower, p, -1), validation.bound("upper", upper, p, 1)
-        return cls(np.r_[C, G], np.r_[d, h], len(d), *bounds, np.inf)
+        return cls(np.r_[C, G], np.r_[d, h], len(d), *columns.bounds(lower, upper), np.inf)
 
     @property
     def is_equality(self) -> Array:
@@ -77,12 +79,14 @@ class Constraints:
         return units * np.where(size > 0, needed[:, None], 0.0).max(axis=0, initial=1.0)
 
 
-def _pair(name: str, letters: str, pair: Any, p: int) -> tuple[Array, Array]:
+def _pair(name: str, letters: str, pair: Any, columns: Columns) -> tuple[Array, Array]:
+    (p,) = columns.shape
     if pair is None:
         return np.empty((0, p)), np.empty(0)
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"{name} must be a pair ({letters[0]}, {letters[1]}).")
-    A, limits = np.atleast_2d(validation.numbers(name, pair[0])), validation.numbers(name, pair[1])
+    A = np.atleast_2d(validation.numbers(name, columns.arrange(name, pair[0], 0.0)))
+    limits = validation.numbers(name, pair[1])
     if A.ndim != 2 or A.shape[1] != p:
         raise InputError(f"{name}'s {letters[0]} has shape {A.shape}, but X has {p} columns.")
     validation.require_finite(f"{name}'s {letters[0]}", A)

@@ -6,7 +6,7 @@ import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import Array, Index
-from optmodels.design.matrix import Design
+from optmodels.columns import Columns
 from optmodels.errors import InputError
 from optmodels.families import FAMILIES, Gaussian
 from optmodels.models.glm_objective import GLMObjective
@@ -36,7 +36,7 @@ class GLMNet(GLMObjective):
     penalty_factor : (p,), optional
         Zero leaves a column unpenalised, and infinity excludes it.
     lower, upper
-        Limits on the coefficients, a number or one per column, with lower ≤ 0 ≤ upper.
+        Limits on the coefficients, with lower ≤ 0 ≤ upper: a number, one per column, or a dict.
     exclude
         Positions or names of columns to leave out.
     grouped
@@ -85,17 +85,18 @@ class GLMNet(GLMObjective):
     ) -> None:
         self.name = validation.choice("family", family, FAMILIES)
         self.lam = lam if lam is None else validation.scalar("lam", lam)
-        self._take_rows(X, validation.matrix("X", X, finite=False), y, sample_weight)
-        validation.require_aligned(X, offset=offset)
+        self.intercept = validation.flag("intercept", intercept) and family != "cox"
+        centred = self.intercept or family == "cox"
+        self._take_rows(X, y, sample_weight, validation.unread_matrix, centred)
+        self.require_aligned("offset", offset)
         n, p = self.X.shape
         self.family = FAMILIES[family](
             y, np.ones(n) if self.sample_weight is None else self.sample_weight
         )
         self.y, self.weights, K = self.family.given, self.family.s, len(self.family.y)
         self.offset = None if offset is None else validation.offsets(offset, n, K)
-        self.intercept = validation.flag("intercept", intercept) and family != "cox"
         weights = None if (self.weights == 1).all() else self.weights
-        self.design = Design(self.X, weights, centred=self.intercept or family == "cox")
+        self.design = self._design(weights, centred)
 
         self.l1_ratio = validation.share("l1_ratio", l1_ratio)
         self.standardize = validation.flag("standardize", standardize)
@@ -107,11 +108,9 @@ class GLMNet(GLMObjective):
                 raise InputError(f"{name} applies to the {owners[0]} family, not {family}.")
         self.group = K if grouped or family == "mgaussian" else 1
         self.standardize_response = standardize_response
+        penalty_factor = self.columns.arrange("penalty_factor", penalty_factor, 1.0)
         self.factors = _factors(penalty_factor, exclude, self.columns)
-        self.lower, self.upper = (
-            validation.bound("lower", lower, p, -1),
-            validation.bound("upper", upper, p, 1),
-        )
+        self.lower, self.upper = self.columns.bounds(lower, upper)
         if self.lower.max() > 0 or self.upper.min() < 0:
             raise InputError(
                 "lower must be ≤ 0 and upper ≥ 0, so that a path can start from zero. "
@@ -201,7 +200,7 @@ class GLMNet(GLMObjective):
         }
 
 
-def _factors(penalty_factor: Any, exclude: Any, columns: validation.Columns) -> Array:
+def _factors(penalty_factor: Any, exclude: Any, columns: Columns) -> Array:
     """Each column's penalty factor; infinite if it is excluded."""
     (p,) = columns.shape
     factors = (

@@ -58,9 +58,9 @@ class KernelMachine(KernelModel):
         intercept: bool = False,
     ) -> None:
         self.lam = lam if lam is None else self._tuned(lam=lam)["lam"]
+        self.intercept = validation.flag("intercept", intercept)
         self._take_kernel(kernel, X, y, sample_weight)
         self.y = validation.vector("y", y, self.n)
-        self.intercept = validation.flag("intercept", intercept)
         self.loss = ConvexLoss(loss, self.y, self.weights)
         self._options = {"kernel": kernel, "lam": self.lam, "loss": loss, "intercept": intercept}
 

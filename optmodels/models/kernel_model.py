@@ -30,7 +30,7 @@ class KernelModel(Model):
         if isinstance(kernel, int | float):
             kernel = str(kernel)  # a constant is a term of a kernel, but no kernel to fit with
         kernel = Linear() if kernel is None else as_kernel(kernel)
-        self._take_rows(X, kernel.read("X", X), y, sample_weight)
+        self._take_rows(X, y, sample_weight, kernel.read, self.intercept)
         self.kernel = kernel.fitted(self.X, self.sample_weight)
         self.linear = isinstance(kernel, Linear)
         self.n: int = self.X.shape[0]

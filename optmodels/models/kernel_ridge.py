@@ -60,9 +60,9 @@ class KernelRidge(KernelModel):
         intercept: bool = False,
     ) -> None:
         self.lam = lam if lam is None else validation.scalar("lam", lam)
+        self.intercept = validation.flag("intercept", intercept)
         self._take_kernel(kernel, X, y, sample_weight)
         self.y = validation.vector("y", y, self.n)
-        self.intercept = validation.flag("intercept", intercept)
         self._options = {"kernel": kernel, "lam": self.lam, "intercept": intercept}
 
     @cached_property

@@ -32,7 +32,7 @@ class MinimumNorm(Model):
     may_lack_optimum = True
 
     def __init__(self, A: Any, y: Any) -> None:
-        self._take_rows(A, validation.matrix("A", A), y, None)
+        self._take_rows(A, y, None, validation.matrix, constant=False, name="A")
         self.y = validation.vector("y", y, self.X.shape[0])
         self._options = {}
         # Each equation has its own units. Weights put them on one scale, and change no solution.

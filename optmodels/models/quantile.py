@@ -6,7 +6,6 @@ import numpy as np
 
 from optmodels import measures, validation
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, denoised, excess, or_one
-from optmodels.design.matrix import Design
 from optmodels.fits.quantile import QuantileFit
 from optmodels.models.base import Model
 from optmodels.models.box_qp import BoxQP
@@ -56,10 +55,10 @@ class QuantileRegression(Model):
     ) -> None:
         numbers = self._tuned(tau=tau, lam=lam)
         self.tau, self.lam = numbers.values()
-        self._take_rows(X, validation.matrix("X", X, finite=False), y, sample_weight)
-        self.y = validation.vector("y", y, self.X.shape[0])
         self.intercept = validation.flag("intercept", intercept)
-        self.design = design = Design(self.X, self.sample_weight, self.intercept)
+        self._take_rows(X, y, sample_weight, validation.unread_matrix, self.intercept)
+        self.y = validation.vector("y", y, self.X.shape[0])
+        self.design = design = self._design(self.sample_weight, self.intercept)
         self.rows = np.flatnonzero(design.weights) if design.weighted else np.arange(design.n)
         # One of y's own values, from near its middle, goes into the intercept: that is exact.
         sample = self.y[self.rows[:: len(self.rows) // SAMPLE + 1]]

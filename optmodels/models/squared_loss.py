@@ -7,7 +7,6 @@ import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess
-from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
 from optmodels.fits.base import Fit
 from optmodels.models.base import Model
@@ -61,10 +60,10 @@ class SquaredLoss(Model):
     def _take_data(
         self, X: Any, y: Any, sample_weight: Any, intercept: Any, *, several: bool = False
     ) -> None:
-        self._take_rows(X, validation.matrix("X", X, finite=False), y, sample_weight)
-        self.y = validation.vector("y", y, self.X.shape[0], several=several)
         self.intercept = validation.flag("intercept", intercept)
-        self.design = Design(self.X, self.sample_weight, self.intercept)
+        self._take_rows(X, y, sample_weight, validation.unread_matrix, self.intercept)
+        self.y = validation.vector("y", y, self.X.shape[0], several=several)
+        self.design = self._design(self.sample_weight, self.intercept)
         self.regression = Regression(self.design, self.y)
 
     def afresh(self) -> Self:

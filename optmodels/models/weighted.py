@@ -33,11 +33,11 @@ class WeightedLeastSquares(LeastSquares):
     def __init__(
         self, X: Any, y: Any, W: Any, *, sample_weight: Any = None, intercept: bool = False
     ) -> None:
-        validation.require_aligned(X, W=W)
-        self._take_rows(X, validation.matrix("X", X), y, sample_weight)
+        self.intercept = validation.flag("intercept", intercept)
+        self._take_rows(X, y, sample_weight, validation.matrix, self.intercept)
+        self.require_aligned("W", W)
         n = self.X.shape[0]
         self.y = validation.vector("y", y, n, several=True)
-        self.intercept = validation.flag("intercept", intercept)
         self._options = {"intercept": intercept}
         if is_sparse(W) or validation.as_array("W", W).ndim == 2:
             self.W = validation.matrix("W", W)

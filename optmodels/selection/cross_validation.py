@@ -1,22 +1,23 @@
 """Choose parameters by held-out error: restrict the rows, fit a path, score it."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from optmodels import threads, validation
+from optmodels import progress, threads, validation
 from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.measures import HIGHER_IS_BETTER
 from optmodels.models.base import Model
 from optmodels.routes import routes
 from optmodels.selection.folds import splits
-from optmodels.selection.path import describe, follow, read_grid
+from optmodels.selection.path import follow, labels, read_grid
 from optmodels.selection.scoring import Scorer
 from optmodels.solvers.batch import Batch
-from optmodels.tables import cell, table
+from optmodels.tables import Table, Tabular
 from optmodels.verbs import optimum, tolerance
 
 # Whether a larger value makes a simpler model (+1) or a smaller one does (−1).
@@ -26,7 +27,7 @@ TIE = 1e-12
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class CrossValidation:
+class CrossValidation(Tabular):
     """Held-out errors over a grid, and the two usual choices refitted on all rows.
 
     Attributes
@@ -59,16 +60,25 @@ class CrossValidation:
     def one_se_value(self) -> Any:
         return self.values[self.one_se_index]
 
-    def __repr__(self) -> str:
-        rows = []
-        for name, i in (("best", self.best_index), ("one s.e.", self.one_se_index)):
-            value = self.values[i]
-            setting = value.values() if len(self.parameters) != 1 else [value]
-            rows.append(
-                [name, *map(describe, setting), cell(self.mean[i], ".5g"), cell(self.se[i], ".2g")]
-            )
-        body = table(["", *self.parameters, self.measure, "s.e."], rows)
-        return f"Cross-validation over {len(self.mean)} settings\n{body}"
+    def full_table(self) -> Table:
+        several = len(self.parameters) != 1
+        columns = {
+            name: labels([value[name] for value in self.values] if several else self.values)
+            for name in self.parameters
+        }
+        return Table(columns | {self.measure: self.mean, "s.e.": self.se})
+
+    def table(self) -> Table:
+        """Only the two choices are printed."""
+        chosen = {
+            name: [column[self.best_index], column[self.one_se_index]]
+            for name, column in self.full_table().columns.items()
+        }
+        return Table(
+            {"choice": ["best", "one s.e."], **chosen},
+            dict.fromkeys(chosen, ".5g") | {"s.e.": ".2g"},
+            f"Cross-validation over {len(self.mean)} settings",
+        )
 
 
 def cross_validate(
@@ -104,7 +114,7 @@ def cross_validate(
         raise InputError(
             "tau cannot be cross-validated: each quantile has its own measure of error."
         )
-    with threads.serial_blas:
+    with threads.serial_blas, progress.Bar("Cross-validation", 0) as bar:
         model = model.afresh()
         grid = read_grid(model, grid)
         if model.tuned_by_default and (
@@ -112,35 +122,47 @@ def cross_validate(
         ):
             grid |= model.core.default_grid()
         whole = _settle_grid(model, grid, tol)
-        # A parameter that has a path is followed within each fit; the others are set in turn.
-        inner = next((name for name in model.tunable if name in grid), None)
-        outer = [name for name in grid if name != inner]
-        variants = [
-            model.replace(**dict(zip(outer, setting, strict=True))) if outer else model
-            for setting in product(*(grid[name] for name in outer))
-        ]
-        pairs = splits(model, max(variant.first_row for variant in variants), folds, holdout, seed)
-        found = [
-            Scorer(variant, inner, grid.get(inner or ""), measures[measure], tol).over(pairs)
-            for variant in variants
-        ]
+        split = partial(splits, model, folds=folds, holdout=holdout, seed=seed)
+        mean, se = _errors(model, grid, split, measures[measure], tol, bar)
+        if np.isnan(mean).any():
+            raise InputError(f"measure={measure!r} is undefined on these folds; use fewer of them.")
+        settings = [dict(zip(grid, setting, strict=True)) for setting in product(*grid.values())]
+        best, simple = _choices(settings, -mean if measure in HIGHER_IS_BETTER else mean, se)
+        fits = {
+            i: whole.fit(i)
+            if whole and len(grid) == 1
+            else optimum(model.replace(**settings[i]), tol)
+            for i in {best, simple}
+        }
+    values = next(iter(grid.values())) if len(grid) == 1 else settings
+    return CrossValidation(
+        tuple(grid), values, measure, mean, se, best, simple, fits[best], fits[simple]
+    )
+
+
+def _errors(
+    model: Model, grid: dict[str, Any], split: Any, measure: Any, tol: float, bar: progress.Bar
+) -> tuple[Array, Array]:
+    """The mean and standard error at every setting. A parameter that has a path is followed within
+    each fit; the others are set in turn."""
+    inner = next((name for name in model.tunable if name in grid), None)
+    outer = [name for name in grid if name != inner]
+    variants = [
+        model.replace(**dict(zip(outer, setting, strict=True))) if outer else model
+        for setting in product(*(grid[name] for name in outer))
+    ]
+    pairs = split(max(variant.first_row for variant in variants))
+    bar.total = len(variants) * len(pairs)
+    found = [
+        Scorer(variant, inner, grid.get(inner or ""), measure, tol, bar).over(pairs)
+        for variant in variants
+    ]
     names = [*outer, inner] if inner else outer
     shape, axes = [len(grid[name]) for name in names], [names.index(name) for name in grid]
     mean, se = (
         np.reshape(part, shape).transpose(axes).ravel() for part in zip(*found, strict=True)
     )
-    if np.isnan(mean).any():
-        raise InputError(f"measure={measure!r} is undefined on these folds; use fewer of them.")
-    settings = [dict(zip(grid, setting, strict=True)) for setting in product(*grid.values())]
-    best, simple = _choices(settings, -mean if measure in HIGHER_IS_BETTER else mean, se)
-    fits = {
-        i: whole.fit(i) if whole and len(grid) == 1 else optimum(model.replace(**settings[i]), tol)
-        for i in {best, simple}
-    }
-    values = next(iter(grid.values())) if len(grid) == 1 else settings
-    return CrossValidation(
-        tuple(grid), values, measure, mean, se, best, simple, fits[best], fits[simple]
-    )
+    return mean, se
 
 
 def _settle_grid(model: Model, grid: dict[str, Any], tol: float) -> Batch | None:

@@ -61,6 +61,7 @@ def splits(model: Model, first: int, folds: Any, holdout: Any, seed: Any) -> Seq
     if hasattr(folds, "split"):
         pairs = folds.split(np.zeros((n - first, 1)), model.y[first:])
         return [_weighted(weights, *(np.arange(first, n)[part] for part in pair)) for pair in pairs]
+    model.require_aligned("folds", folds)
     given = validation.as_array("folds", folds)
     skipped = first if given.shape == (n - first,) else 0
     names, ids = validation.labels(given, n - skipped, "folds")

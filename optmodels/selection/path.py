@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from optmodels import threads
+from optmodels import progress, threads
 from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.models.base import Model
 from optmodels.routes import routes
 from optmodels.solvers.batch import Batch, Event, of_fits
-from optmodels.tables import cell, table
+from optmodels.tables import Table, Tabular, distinct, with_intercept
 from optmodels.verbs import optimum, tolerance
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Path:
+class Path(Tabular):
     """Certified fits over `values` of a `parameter`; `path[i]` is the fit at `values[i]`."""
 
     model: Model
@@ -30,6 +31,11 @@ class Path:
     def coefs(self) -> Any:
         """One row per value; None under a nonlinear kernel."""
         return self.batch.coefs
+
+    @property
+    def names(self) -> list[str]:
+        """A name for each coefficient."""
+        return self[0].names
 
     @property
     def intercepts(self) -> Array:
@@ -73,21 +79,36 @@ class Path:
     def __iter__(self) -> Iterator[Any]:
         return (self[i] for i in range(len(self)))
 
-    def __repr__(self) -> str:
-        columns = {self.parameter: [describe(value) for value in self.values]}
-        if self.df is not None:
-            columns["df"] = [cell(df, ".4g") for df in self.df]
-        if self.deviance_explained is not None:
-            columns["deviance explained"] = [f"{share:.2%}" for share in self.deviance_explained]
-        columns["objective"] = [cell(fit.objective, ".8g") for fit in self]
-        body = table(list(columns), zip(*columns.values(), strict=True), left=())
-        return f"Path of {type(self.model).__name__}, {len(self)} certified fits\n{body}" + (
-            self.note and f"\nIt ends early: {self.note}."
+    def table(self) -> Table:
+        columns = {self.parameter: labels(self.values), "df": self.df}
+        columns["deviance explained"] = self.deviance_explained
+        columns["objective"] = [fit.objective for fit in self]
+        return Table(
+            {name: values for name, values in columns.items() if values is not None},
+            {self.parameter: ".5g", "df": ".4g", "deviance explained": ".2%", "objective": ".8g"},
+            f"Path of {type(self.model).__name__}, {len(self)} certified fits",
+            [self.note and f"It ends early: {self.note}."],
         )
 
+    def full_table(self) -> Table:
+        """With a column for each coefficient; "name:class" if there are several classes."""
+        fits = list(self)
+        longest = max(fits, key=lambda fit: np.size(fit.coef))
+        names, outputs = with_intercept(longest.names), longest.outputs
+        if np.ndim(longest.intercept):
+            names = [f"{name}:{output}" for name in names for output in outputs]
+        values = np.zeros((len(fits), len(names)))
+        for row, fit in zip(values, fits, strict=True):
+            given = np.append(fit.intercept, [] if fit.coef is None else fit.coef)
+            row[: len(given)] = given
+        own = {distinct(name, names): column for name, column in self.table().columns.items()}
+        return Table(own | dict(zip(names, values.T, strict=True)))
 
-def describe(value: Any) -> str:
-    return format(value, ".5g") if isinstance(value, float) else str(value)
+
+def labels(values: Any) -> Any:
+    """A grid as a table's column: its numbers, or whatever else it holds as text."""
+    numeric = all(isinstance(value, Real) for value in values)
+    return np.array(values) if numeric else list(map(str, values))
 
 
 def path(model: Model, *, tol: float | None = None, **grid: Any) -> Path:
@@ -161,7 +182,8 @@ def follow(model: Model, name: str, values: Any, tol: float) -> Batch:
     if method and not isinstance(values, list):
         batch = method(model.core, name, values, tol)
     if batch is None:
-        return of_fits([optimum(model.replace(**{name: value}), tol) for value in values])
+        with progress.Bar("Path") as bar:
+            return of_fits([optimum(model.replace(**{name: v}), tol) for v in bar.over(values)])
     if (batch.errors <= tol).all():
         return batch
     fits = [

@@ -12,6 +12,7 @@ from optmodels.design.condensed import Scatter
 from optmodels.errors import OptModelsError
 from optmodels.measures import Added, RowWise
 from optmodels.models.base import Model
+from optmodels.progress import Bar
 from optmodels.routes import routes
 from optmodels.selection.folds import Partition, Split
 from optmodels.selection.path import follow
@@ -35,6 +36,7 @@ class Scorer:
     values: Any
     measure: Any
     tol: float
+    bar: Bar
 
     def over(self, pairs: Sequence[Split]) -> tuple[Array, Array]:
         """The mean of the folds' errors, weighted by the folds' weights, and its standard error."""
@@ -58,6 +60,8 @@ class Scorer:
             except OptModelsError as error:
                 error.add_note(f"This arose on the training rows of fold {k}.")
                 raise
+            finally:
+                self.bar.advance()
 
         work = WORK_PER_ENTRY * model.extent * model.core.thread_safe
         errors, weights = zip(*threads.mapped(fold_error, range(len(pairs)), work), strict=True)

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from optmodels import compiled, validation
+from optmodels import compiled, progress, validation
 from optmodels.arrays import Array
 from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.models.penalty import Penalty
@@ -177,6 +177,7 @@ class _Iterative:
                     at.loss[0],
                     at.r[0],
                 )
+            progress.beat()
             done += abs(solved)
         levels = (
             B[:, m:] + problem.lift(B[:, :m], self.variables)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from optmodels import compiled
+from optmodels import compiled, progress
 from optmodels.arrays import EPS, ROUNDING, Array, Matrix, dense, or_one, squared_norms
 from optmodels.design.columns import for_loops, weighted_gram
 from optmodels.design.elimination import eliminate
@@ -63,6 +63,7 @@ class InteriorPoint:
         A, ridge, root, work = for_loops(problem.A), problem.ridge, np.empty(n), np.empty((7, n))
         tied, floor = bool(ridge.any()), 0.0
         for _ in range(MOST_ITERATIONS):
+            progress.beat()
             total = loops.weigh(self.point, problem.lower, problem.upper, self.a, root)
             side = ridge * self.w + problem.totals
             size = np.abs(self.a) @ np.abs(self.e) + (side - problem.totals) @ self.w

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import threads
+from optmodels import progress, threads
 from optmodels.arrays import Array, or_one
 from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.solvers.engines import Descent, Engine, Exact, Newton, Point, Stretch
@@ -90,27 +90,42 @@ class Follower:
         if not self.usable.any():
             return Trace(B, levels + self.problem.null[0], "closed form")
         losses, done, retry = np.empty(len(lams)), 0, False
-        while done < len(lams):
-            ahead = lams[done : done + LOOK_AHEAD]
-            ahead = ahead[: max(np.count_nonzero(ahead >= REACH * ahead[0]), 1)]
-            engine = self._prepare(ahead[-1], len(lams) > 1, retry)
-            checked = bool((self.usable & ~self.inside).any())
-            if not checked:
-                ahead = (
-                    lams[done : done + 2 * LOOK_AHEAD]
-                    if enough and not self.gaussian
-                    else lams[done:]
+        with progress.Bar("Path", len(lams)) as bar:
+            while done < len(lams):
+                rest = slice(done, None)
+                good, asked = self._stretch(
+                    lams[rest], B[rest], levels[rest], losses[rest], len(lams) > 1, retry, enough
                 )
-            stretch = engine.advance(ahead, checked)
-            rows = slice(done, done + len(ahead))
-            B[rows, engine.variables], levels[rows] = stretch.B, stretch.levels
-            losses[rows] = np.nan if stretch.losses is None else stretch.losses
-            good = self._check(ahead, B[rows], stretch) if checked else len(ahead)
-            B[done + good : rows.stop] = 0.0
-            done, retry = done + good, good < len(ahead)
-            if enough and done and enough(B[:done], losses[:done]):
-                break
-        return Trace(B[:done], levels[:done], engine.name)
+                done, retry = done + good, good < asked
+                bar.advance(good)
+                if enough and done and enough(B[:done], losses[:done]):
+                    break
+        assert self.engine is not None
+        return Trace(B[:done], levels[:done], self.engine.name)
+
+    def _stretch(
+        self,
+        lams: Array,
+        B: Array,
+        levels: Array,
+        losses: Array,
+        is_path: bool,
+        retry: bool,
+        enough: Enough | None,
+    ) -> tuple[int, int]:
+        """Solve some leading penalties; returns how many hold, and how many were tried."""
+        ahead = lams[:LOOK_AHEAD]
+        ahead = ahead[: max(np.count_nonzero(ahead >= REACH * ahead[0]), 1)]
+        engine = self._prepare(ahead[-1], is_path, retry)
+        checked = bool((self.usable & ~self.inside).any())
+        if not checked:
+            ahead = lams[: 2 * LOOK_AHEAD] if enough and not self.gaussian else lams
+        stretch, rows = engine.advance(ahead, checked), slice(len(ahead))
+        B[rows, engine.variables], levels[rows] = stretch.B, stretch.levels
+        losses[rows] = np.nan if stretch.losses is None else stretch.losses
+        good = self._check(ahead, B[rows], stretch) if checked else len(ahead)
+        B[good : len(ahead)] = 0.0
+        return good, len(ahead)
 
     def gradient(self) -> Array:
         """Minus the loss's gradient at the start."""

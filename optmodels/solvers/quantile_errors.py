@@ -16,9 +16,9 @@ from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
 from optmodels.errors import ConvergenceError
 from optmodels.fits.quantile import QuantileFit
-from optmodels.fits.summary import coefficient_names
 from optmodels.models.quantile import QuantileRegression
 from optmodels.solvers.quantile import quantile
+from optmodels.tables import with_intercept
 
 
 def with_errors(model: QuantileRegression, fit: QuantileFit) -> QuantileFit:
@@ -61,7 +61,7 @@ def _table(
         own = -dense.centre @ influence
         own[-1] += design.total**0.5 / dense.total
         variances, b = np.r_[own @ own, variances], np.r_[intercept, b]
-    names = coefficient_names(model.columns, intercept=model.intercept)
+    names = with_intercept(model.columns.names, model.intercept)
     return {"names": names, "coef": b, "stderr": np.sqrt(tau * (1 - tau) * variances), "df": df}
 
 

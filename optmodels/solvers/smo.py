@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from optmodels import compiled
+from optmodels import compiled, progress
 from optmodels.arrays import ROUNDING, Array, or_one
 from optmodels.design.factor import cholesky, solve_upper
 from optmodels.kernels.cache import RowCache
@@ -72,6 +72,7 @@ class BlockSMO:
         `work` is reached; says whether it converged."""
         noise = ROUNDING * np.abs(self.e).max()
         while True:
+            progress.beat()
             rising, falling, top, bottom = self._extremes()
             violation = (top - bottom).max()
             if violation <= max(floor, noise):

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from optmodels import compiled
+from optmodels import compiled, progress
 from optmodels.arrays import EPS, Array, read_only, squared_norms
 from optmodels.design.columns import for_loops
 from optmodels.design.matrix import Design
@@ -71,6 +71,7 @@ def dual_descent(
                 rows, problem.rows, problem.groups, box, a, w, levels, stiffness, free_sums, order,
                 state, accuracy, int(min(visits, left)) + 1,
             )  # fmt: skip
+            progress.beat()
             left -= visits * (not converged)
         if not converged:
             break

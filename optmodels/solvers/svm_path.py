@@ -10,6 +10,7 @@ from optmodels.errors import InputError
 from optmodels.kernels.matrix import stored
 from optmodels.models.box_qp import BoxQP
 from optmodels.models.machine import Machine
+from optmodels.progress import Bar
 from optmodels.solution import Solution
 from optmodels.solvers.batch import Batch, KernelScores, of_fits
 from optmodels.solvers.smo import BlockSMO
@@ -62,10 +63,11 @@ def _warm(model: Machine, values: Array, tol: float) -> list[Array]:
     solver = BlockSMO(model.K, problem)
     solver.start(problem.start())
     work, last = first_pause(model, problem), values[order[0]]
-    for i in order:
-        solver.rescale(model.replace(C=values[i]).problem, values[i] / last)
-        converged, last = solver.run(tol / 2, work), values[i]
-        duals[i], work = (polished(solver), work) if converged else (solver.a.copy(), 0.0)
+    with Bar("Path") as bar:
+        for i in bar.over(order.tolist()):
+            solver.rescale(model.replace(C=values[i]).problem, values[i] / last)
+            converged, last = solver.run(tol / 2, work), values[i]
+            duals[i], work = (polished(solver), work) if converged else (solver.a.copy(), 0.0)
     return duals
 
 
