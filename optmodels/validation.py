@@ -10,8 +10,6 @@ import numpy as np
 from optmodels.arrays import Array, Matrix, dense, is_sparse, read_only
 from optmodels.errors import InputError
 
-# The largest dense intermediate (a Gram or kernel matrix) that a job may form.
-MAX_DENSE_BYTES = 8 * 2**30
 # Sizes between the reciprocal of this and this can be squared and multiplied within float64.
 MAX_MAGNITUDE = 1e75
 
@@ -209,12 +207,3 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")
     return value
-
-
-def require_room(rows: int, columns: int, what: str, way_out: str) -> None:
-    """Refuse a job before it allocates a dense matrix past the size limit."""
-    if (size := 8 * rows * columns) > MAX_DENSE_BYTES:
-        raise InputError(
-            f"{what} would be {rows} × {columns} ({size / 2**30:.0f} GiB), past the limit of "
-            f"{MAX_DENSE_BYTES / 2**30:.0f} GiB. {way_out}"
-        )

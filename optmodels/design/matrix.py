@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import threads, validation
+from optmodels import memory, threads
 from optmodels.arrays import EPS, Array, Index, Matrix, dense, is_sparse, read_only
 from optmodels.design.moments import READ_COST, column_moments
 
@@ -174,7 +174,7 @@ class Design:
 
     def gram(self, Y: Array, weights: Array | None = None) -> tuple[Array, Array]:
         """X̃ᵀSX̃ and YSX̃ for the rows of Y, in one pass; `weights` stands in for S."""
-        validation.require_room(self.p, self.p, "The Gram matrix", "Use fewer columns.")
+        memory.require_room(self.p, self.p, "The Gram matrix", "Use fewer columns.")
         s = self.weights if weights is None else weights
         root = np.sqrt(s) if self.weighted or weights is not None else None
         left = np.concatenate([Y, np.ones((1, self.n))])
@@ -196,7 +196,7 @@ class Design:
 
     def outer(self) -> Array:
         """X̃X̃ᵀ, the Gram matrix of the rows."""
-        validation.require_room(self.n, self.n, "The Gram matrix of the rows", "Use fewer rows.")
+        memory.require_room(self.n, self.n, "The Gram matrix of the rows", "Use fewer rows.")
         X = self.shifted()
         with threads.threaded_blas(self.n * self.entries):
             K = square(X.T)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from optmodels import compiled, threads, validation
+from optmodels import compiled, memory, threads
 from optmodels.arrays import EPS, ROUNDING, Array, or_one, read_only
 from optmodels.design.factor import (
     GRAM_CONDITION,
@@ -72,7 +72,7 @@ class Regression:
         """R and Qᵀy from S^½X̃ = QR, built up over tiles of rows; Q = I if X is wide."""
         design = self.design
         width = design.p + len(self.Y)
-        validation.require_room(min(design.n, width), width, "The QR factor", "Use fewer columns.")
+        memory.require_room(min(design.n, width), width, "The QR factor", "Use fewer columns.")
 
         def tile(rows: slice) -> Array:
             block = np.empty((rows.stop - rows.start, width), order="F")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from optmodels import threads, validation
+from optmodels import memory, threads
 from optmodels.arrays import EPS, Array
 from optmodels.design.regression import SPARSE_COLUMNS, Regression
 
@@ -55,7 +55,7 @@ class Spectrum:
 def of_rows(K: Array, weights: Array, y: Array, centred: bool) -> Spectrum:
     """From K on the rows of positive weight, which is overwritten; the coefficients are the v."""
     rows = np.flatnonzero(weights)
-    validation.require_room(3 * len(rows), len(rows), "The eigendecomposition", "Use fewer rows.")
+    memory.require_room(3 * len(rows), len(rows), "The eigendecomposition", "Use fewer rows.")
     root = np.sqrt(weights[rows])
     K *= root
     K *= root[:, None]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from optmodels import validation
+from optmodels import memory, validation
 from optmodels.arrays import Array, or_one
 from optmodels.design.factor import Factor, solve_upper, triangularise
 from optmodels.errors import InputError
@@ -58,7 +58,7 @@ class LeastSquaresFit(Fit):
         p, basis = len(self.coef), self.factor.basis
         if basis is None:
             return np.empty((p, 0))
-        validation.require_room(p, p, "The null space", "Use fit.rank.")
+        memory.require_room(p, p, "The null space", "Use fit.rank.")
         return np.linalg.qr(basis, mode="complete")[0][:, self.factor.rank :]
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import compiled, threads, validation
+from optmodels import compiled, memory, threads
 from optmodels.arrays import ROUNDING, Array, Index, Matrix, read_only
 
 Points = tuple[Matrix, ...]
@@ -62,7 +62,7 @@ class KernelMatrix:
     def toarray(self, kind: Any = float, *, symmetric: bool = False) -> Array:
         """The whole matrix; a `kind` of None keeps that of the points."""
         n, m = self.shape
-        validation.require_room(n, m, "The kernel matrix", "Use fewer rows.")
+        memory.require_room(n, m, "The kernel matrix", "Use fewer rows.")
         K = np.empty((n, m), kind or (self.left[0].dtype if self.roundable else float))
 
         def fill(rows: slice) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import validation
+from optmodels import memory, validation
 from optmodels.arrays import Array, Matrix, dense, is_sparse, squared_norms
 from optmodels.design.matrix import DENSE_ENOUGH
 from optmodels.errors import InputError
@@ -95,7 +95,7 @@ class Polynomial(Kernel):
         X = self.read("X", X)
         (n, p), d = X.shape, self.degree
         count = int(self.count(p))
-        validation.require_room(n + 16, count, "The feature matrix", "Use the kernel itself.")
+        memory.require_room(n + 16, count, "The feature matrix", "Use the kernel itself.")
         # The kernel is the d-th power of an inner product of (√a0, √a1·x).
         lifted = np.c_[np.full(n, math.sqrt(self.a0)), math.sqrt(self.a1) * dense(X)]
         features = np.empty((n, count), order="F")

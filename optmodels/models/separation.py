@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.linalg
 
-from optmodels import validation
+from optmodels import memory
 from optmodels.arrays import Array, dense, or_one
 from optmodels.errors import UnboundedError
 from optmodels.models.penalised_loss import PenalisedLoss
@@ -39,7 +39,7 @@ def refute(problem: PenalisedLoss, b: Array, level: Array, lam: float) -> None:
         (Z.data / units[Z.row], (classes[Z.row] * design.n + Z.col, Z.row)), (len(eta), len(slots))
     )
     D = A[high] - A[low]
-    validation.require_room(len(slots), len(slots), "The test for separation", "Use lam > 0.")
+    memory.require_room(len(slots), len(slots), "The test for separation", "Use lam > 0.")
     values, vectors = scipy.linalg.eigh(dense(D[~far].T @ D[~far]))
     null = vectors[:, values <= NULL * max(values[-1], 1.0)]
     if not null.size:

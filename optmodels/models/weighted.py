@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import validation
+from optmodels import memory, validation
 from optmodels.arrays import ROUNDING, Array, Index, Matrix, dense, is_sparse
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
@@ -93,7 +93,7 @@ def _mixed(W: Matrix, X: Matrix, y: Array, intercept: bool) -> tuple[Matrix, Arr
     m = W.shape[0]
     if not intercept:
         return validation.matrix("W @ X", W @ X), W @ y, None
-    validation.require_room(m, X.shape[1], "W @ X", "Add a column of ones to X instead.")
+    memory.require_room(m, X.shape[1], "W @ X", "Add a column of ones to X instead.")
     ones = np.ones(X.shape[0])
     q = W @ ones
     if (np.abs(q) <= ROUNDING * (abs(W) @ ones)).all():

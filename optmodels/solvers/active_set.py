@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import compiled, validation
+from optmodels import compiled, memory
 from optmodels.arrays import Array
 from optmodels.design.factor import solve_upper
 from optmodels.models.penalty import Penalty
@@ -71,7 +71,7 @@ class Quadratic:
         return slope
 
     def _allocate(self, size: int) -> Any:
-        validation.require_room(size, size, "The working set's Gram matrix", "Use a larger lam.")
+        memory.require_room(size, size, "The working set's Gram matrix", "Use a larger lam.")
         free = max(min(size, self.most_free), 1)
         c, norms, b, gradient, side = np.zeros((5, size))
         return compiled.active_set.State(

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from optmodels import compiled, progress, validation
+from optmodels import compiled, memory, progress
 from optmodels.arrays import Array
 from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.models.penalty import Penalty
@@ -202,7 +202,7 @@ class Newton(_Iterative):
     ) -> None:
         super().__init__(problem, variables, past, start, tol, problem.classes * problem.intercept)
         m, entries = len(self.slots), problem.store.entries(self.slots)
-        validation.require_room(m, m, "The working set's Hessian", "Use a larger lam.")
+        memory.require_room(m, m, "The working set's Hessian", "Use a larger lam.")
         step = READ * (2 * entries + 4 * m * m) + 100 * problem.offset.size + 2e4
         hessian = (
             entries * (m if not problem.design.sparse else 30 * entries / problem.design.n)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from optmodels import threads, validation
+from optmodels import memory, threads
 from optmodels.arrays import EPS, Array
 from optmodels.design.spectrum import Spectrum, of_rows
 from optmodels.kernels.base import SINGLE
@@ -32,7 +32,7 @@ def kernel_ridge(model: KernelRidge, tol: float) -> Iterator[Solution]:
             yield replace(solution, coef=None, dual=solution.coef)
         return
     rows, lam = np.flatnonzero(model.weights), model.lam or 0.0
-    validation.require_room(len(rows), len(rows), "The kernel matrix", "Use fewer rows.")
+    memory.require_room(len(rows), len(rows), "The kernel matrix", "Use fewer rows.")
     K, diagonal = model.K.take(rows, rows), lam / model.weights[rows]
     y, v = model.y[rows] - model.y_centre, np.zeros(model.n)
     rounding = SINGLE * np.abs(K.diagonal).max() * len(rows) ** 0.5

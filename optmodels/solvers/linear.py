@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from optmodels import validation
+from optmodels import memory
 from optmodels.arrays import Array, Matrix, dense, is_sparse
 from optmodels.design.matrix import DENSE_ENOUGH, Design
 from optmodels.models.box_qp import BoxQP
@@ -58,7 +58,7 @@ class Linear:
         from scipy import sparse
 
         design, box, p = self.design, self.box, self.p
-        validation.require_room(p, p, "The Newton matrix", "Use fewer columns.")
+        memory.require_room(p, p, "The Newton matrix", "Use fewer columns.")
         rows = box.rows[chosen]
         top = design.shifted()[rows].T if design.sparse else design.rows(rows).T
         levels = box.groups[chosen] == np.arange(self.levels)[:, None]
