@@ -12,6 +12,7 @@ from xml.etree.ElementTree import tostring
 import pandas as pd
 from latex2mathml.converter import convert_to_element
 
+from optmodels.comparison import CrossCheck
 from optmodels.demos.blocks import Block, Formula, Numbers, Plot, number
 
 STYLE = files("optmodels.demos").joinpath("style.css").read_text(encoding="utf-8")
@@ -21,8 +22,7 @@ DOTS_PER_INCH = 190
 
 def mathml(latex: str, display: bool = False) -> str:
     """LaTeX as MathML, with sums and fractions at full size if it is for `display`."""
-    root = convert_to_element(latex)
-    root.set("displaystyle", str(display).lower())
+    root = convert_to_element(latex, display="block" if display else "inline")
     # The converter's tree holds entities as text. Its own serialiser would unescape "<" too.
     for element in root.iter():
         element.text = element.text and unescape(element.text)
@@ -64,6 +64,8 @@ def element(block: Block) -> str:
         case Numbers():
             table = pd.DataFrame(block.rows()).to_html(header=False, index=False, border=0)
             return f'<div class="numbers">{table}</div>'
+        case CrossCheck():
+            return f'<div class="wide check"><small>Cross-check</small>{block._repr_html_()}</div>'
         case pd.DataFrame():
             table = block.to_html(float_format=number, na_rep="-", border=0)
         case _:

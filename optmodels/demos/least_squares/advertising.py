@@ -39,7 +39,7 @@ def advertising(
     yield (
         f"A campaign wants {TARGET:g} views in each of {len(R)} age groups: that is the vector "
         "$v$. Spending $s$ on the channels buys $Rs$ views, where $R$ holds invented figures for "
-        f"views per euro. Plain least squares comes closest, but it spends {free.min():.0f} euros "
+        f"views per euro. Plain least squares comes closest, but spends ${free.min():.0f}$ euros "
         f"on {free.idxmin()}, and nobody can buy a negative amount. Fixing the total at a budget "
         "$B$ is a linear equation, which leaves a smaller least-squares problem. Forbidding "
         "negative spending makes it a quadratic program."
@@ -50,7 +50,7 @@ def advertising(
     ax.axhline(0, color="k", lw=0.8)
     yield Plot(ax, "Three plans. Only the last can be carried out at every budget.")
 
-    ax = axes(xlabel="age group", ylabel="views", ylim=(0, 1.9 * TARGET))
+    ax = axes(xlabel="age group", ylabel="views", ylim=(0, 2.3 * TARGET))
     ax.plot(REACH.index, R @ spend.to_numpy(), "o-", label=list(spend))
     ax.axhline(TARGET, color="k", ls="--", lw=1, label="target")
     ax.legend(ncols=2, loc="upper center")

@@ -16,7 +16,7 @@ MILD = 3
 
 
 def conditioning(
-    power: Annotated[int, Slider("log₁₀ of the condition number", POWERS)] = 7,
+    power: Annotated[int, Slider("log₁₀ of the condition number", POWERS)] = 10,
 ) -> Blocks:
     """QR against the normal equations."""
     yield (
@@ -36,8 +36,8 @@ def conditioning(
     ax.loglog(kappa, qr, "s", color="C0", label="QR")
     ax.loglog(kappa, EPS * kappa, color="C0", lw=0.8, label="εκ")
     ax.axvline(kappa[power], color="k", ls=":", label="chosen κ")
-    ax.legend(loc="upper left")
-    yield Plot(ax, "Where the red dots stop, the normal equations give no answer at all.")
+    ax.legend(loc="upper left", fontsize="small")
+    yield Plot(ax, "Where the red dots stop, $X^T X$ is too nearly singular to be solved.")
 
     X, ranks = _design(power), np.arange(1, COLUMNS + 1)
     ax = axes(xlabel="singular value, largest first", ylabel="size", ylim=(1e-25, 10))
@@ -60,7 +60,7 @@ def conditioning(
     yield (
         "With a large residual the problem itself is as sensitive as $κ^2$, and QR gains less. "
         "General solvers also give up as $κ$ grows, so the cross-check stays at "
-        f"$κ = 10^{{{MILD}}}$."
+        f"$κ = 10^{{{MILD}}}$. Its objectives are all zero but for rounding."
     )
     yield checked(_model(MILD))
 

@@ -29,11 +29,14 @@ def kernel_trick(
 
     yield (
         f"A polynomial of degree {degree} in {width} variables has {kernel.count(width)} terms. "
-        "Ridge regression on those features $φ(x)$ has an unknown for each. Yet the best $b$ is a "
-        "combination of the training rows' features, since any part at right angles to them all "
-        "would add to the penalty and change no fitted value. That leaves one unknown $v_i$ for "
-        f"each of the {ROWS} rows, and the features appear only in inner products. If each term "
-        "is scaled by the root of its multinomial coefficient, a kernel $k$ gives those directly."
+        "Ridge regression on those features $φ(x)$ needs a coefficient for each. Yet the best "
+        "vector of them is a combination of the training rows' features, since any part at right "
+        "angles to those would add to the penalty and change no fitted value."
+    )
+    yield (
+        f"That leaves one unknown $v_i$ for each of the {ROWS} rows, and the features appear only "
+        "in inner products. If each term is scaled by the square root of its multinomial "
+        "coefficient, a kernel $k$ gives those products without forming any feature."
     )
     yield Formula(
         r"k(x, z) = φ(x)^T φ(z) = (1 + x^T z)^d",
@@ -52,16 +55,18 @@ def kernel_trick(
         name: {p: _milliseconds(partial(route, kernel, *_data(p))) for p in WIDTHS}
         for name, route in routes.items()
     }
-    ax = axes(xlabel="columns p (and features)", ylabel="milliseconds to fit and predict")
+    ax = axes(xlabel="columns p (number of features)", ylabel="milliseconds to fit and predict")
     for name, each in times.items():
         ax.semilogy(WIDTHS, list(each.values()), "o-", label=name)
     ax.axvline(width, color="k", ls=":", label="chosen p")
+    low, high = ax.get_ylim()
+    ax.set_ylim(low / 2, max(high, 100 * low))  # a narrower range would magnify the clock's noise
     ax.set_xticks(WIDTHS, [f"{p}\n({kernel.count(p)})" for p in WIDTHS])
     ax.legend(loc="upper left")
     yield Plot(
         ax,
-        "Features cost in proportion to their number. The kernel's cost is set mostly by the "
-        "rows, so it pays when features outnumber them.",
+        "Explicit features take longer the more there are. The kernel's time is set mostly by "
+        "the number of rows, so it wins once features outnumber rows.",
     )
 
     yield Numbers(
@@ -73,7 +78,7 @@ def kernel_trick(
         | {f"milliseconds by {name}": each[width] for name, each in times.items()}
     )
     yield (
-        r"The Gaussian kernel $\exp(-\|x - z\|^2 / 2σ^2)$ has infinitely many features. They "
+        r"The Gaussian kernel $\exp(-\|x - z\|^2 / (2σ^2))$ has infinitely many features. They "
         "could never be written out, but its matrix $K$ is no larger than this one."
     )
     yield checked(om.KernelRidge(X, y, kernel, LAM))

@@ -23,10 +23,11 @@ def minimum_norm(
     other = best + step * null
 
     yield (
-        f"One equation in two unknowns, $b_1 + {second:g} b_2 = {y[0]:g}$, has a whole line of "
-        "solutions: adding a vector $z$ with $Az = 0$ to one gives another. The shortest, $b^*$, "
-        "has no part along $z$. It is therefore a combination of the rows of $A$, and a step of "
-        "length $t$ along the line adds exactly $t^2$ to its squared norm."
+        f"One equation in two unknowns, $b_1 + {second:g} b_2 = {y[0]:g}$, is the smallest "
+        "system $Ab = y$ with too few rows. Its solutions fill a line, whose direction is a unit "
+        "vector $z$ with $Az = 0$. The shortest, $b^*$, has no part along $z$. It is therefore a "
+        "combination of the rows of $A$, and a step of length $t$ along the line adds exactly "
+        "$t^2$ to its squared norm."
     )
     yield Formula(
         r"\min_b \|b\|^2 \quad \text{subject to} \quad Ab = y", r"b^* = A^T (AA^T)^{-1} y"

@@ -11,7 +11,7 @@ from optmodels.demos.demo import Slider, between
 
 
 def projection(
-    middle: Annotated[float, Slider("middle value y₂", between(-1, 4, 0.25))] = 3.5,
+    middle: Annotated[float, Slider("height of the middle point", between(-1, 4, 0.25))] = 3.5,
 ) -> Blocks:
     """Projection and the normal equations."""
     x, y = np.array([0.0, 1.0, 2.0]), np.array([0.5, middle, 2.5])
@@ -58,7 +58,7 @@ def _from_the_side(X: Array, y: Array, fitted: Array) -> Plot:
     ax = axes(aspect="equal", xlim=(-1.1, 6), ylim=(-1.9, 3.4))
     ax.set_axis_off()
     ax.fill(*oblique[:, :2] @ [[-0.6, 4.7, 4.7, -0.6], [-0.9, -0.9, 2.6, 2.6]], "C0", alpha=0.12)
-    ax.text(0.2, 0.8, "every Xb", color="C0", alpha=0.7, style="italic")
+    ax.text(2.2, -0.72, "the plane of every Xb", color="C0", style="italic")
     arrows = [
         ("ones", X[:, 0], "grey"),
         ("x", X[:, 1], "grey"),
@@ -68,7 +68,7 @@ def _from_the_side(X: Array, y: Array, fitted: Array) -> Plot:
     for name, tip, colour in arrows:
         style = {"arrowstyle": "->", "color": colour, "shrinkA": 0, "shrinkB": 0, "lw": 1.5}
         ax.annotate("", view @ tip, (0, 0), arrowprops=style)
-        ax.annotate(name, view @ tip + [0.08, -0.18 if name == "Xb" else 0.04], color=colour)
+        ax.annotate(name, view @ tip + [0.08, -0.12], color=colour)
     ax.plot(*view @ np.c_[fitted, y], "C3")
     if (length := np.linalg.norm(y - fitted)) > 0.3:  # room to mark the right angle
         up, back = 0.25 * (y - fitted) / length, -0.25 * fitted / np.linalg.norm(fitted)

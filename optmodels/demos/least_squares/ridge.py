@@ -15,10 +15,11 @@ LOWEST, HIGHEST = -10, 2
 
 def ridge(
     power: Annotated[int, Slider("log₁₀ λ", range(LOWEST, HIGHEST + 1))] = -9,
+    seed: Annotated[int, Slider("draw of the noise", range(10))] = 5,
 ) -> Blocks:
     """Ridge regression and the choice of λ."""
     x, grid, lam = np.linspace(-1, 1, ROWS), np.linspace(-1, 1, 300), 10.0**power
-    X, y = _powers(x), _truth(x) + NOISE * np.random.default_rng(0).normal(size=ROWS)
+    X, y = _powers(x), _truth(x) + NOISE * np.random.default_rng(seed).normal(size=ROWS)
     model = om.Ridge(X, y, lam=lam, intercept=True)
     fit, penalties = om.solve(model), np.logspace(HIGHEST, LOWEST, 49)
     cv = om.cross_validate(model, FOLDS, lam=penalties)
@@ -30,13 +31,10 @@ def ridge(
         "error on the training points cannot choose, for it always prefers a smaller $λ$. So hold "
         f"out each of {FOLDS} parts of the data in turn, fit to the rest, and predict that part."
     )
-    yield Formula(
-        r"\min_b \|Xb - y\|^2 + λ\|b\|^2",
-        r"(X^T X + λI)\, b = X^T y",
-    )
+    yield Formula(r"\min_b \|Xb - y\|^2 + λ\|b\|^2", r"(X^T X + λI)\, b = X^T y")
 
     curves = {"chosen λ": fit.predict(_powers(grid)), "best λ": cv.best.predict(_powers(grid))}
-    ax = axes(xlabel="x", ylabel="y", ylim=(-2, 2))
+    ax = axes(xlabel="x", ylabel="y", ylim=(-2, 2), xticks=np.linspace(-1, 1, 5))
     ax.plot(x, y, "o", color="grey", ms=4, label="data")
     ax.plot(grid, _truth(grid), "k--", lw=1, label="true curve")
     for (name, curve), colour in zip(curves.items(), ("C3", "C0"), strict=True):
@@ -63,8 +61,8 @@ def ridge(
     )
     yield (
         r"Ridge is ordinary least squares in disguise: put the rows of $\sqrt{λ}\, I$ under $X$, "
-        "and zeros under $y$. The route named augmented does just that. The intercept is left out "
-        "of the penalty throughout."
+        "and zeros under $y$. The route “augmented” below does just that. The intercept is left "
+        "out of the penalty throughout."
     )
     yield checked(model)
 

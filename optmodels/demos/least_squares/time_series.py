@@ -31,7 +31,7 @@ def autoregression(order: Annotated[int, Slider("order p", ORDERS)] = 8) -> Bloc
     yield (
         "To predict a series from its own past, make each hour a row of $X$ that holds the $p$ "
         "values before it, and solve least squares. The data are Seattle's temperatures for May, "
-        "from NOAA by way of vega_datasets. They are much smoother than a thermometer's readings, "
+        "from NOAA by way of vega_datasets. Each day in them nearly repeats the last, "
         f"so the errors are flattering. The model learns from the first {split // DAY} days and "
         "is tested on the rest: a series must be split in time order."
     )
@@ -106,7 +106,9 @@ def nonlinear_autoregression(
     in_time.legend(ncols=3, loc="upper center", fontsize="small")
     by_lag.legend(loc="lower center")
     yield Plot(in_time, "Predictions one step ahead. A good one lands inside its ring.")
-    yield Plot(by_lag, "Against the previous value, the series shows the bend that a plane misses.")
+    yield Plot(
+        by_lag, "Against the previous value, the series shows a bend that no linear fit has."
+    )
 
     features = _terms(series[1:-1], series[:-2])
     explicit = om.solve(om.LeastSquares(features[: split - 2], past[2:]))
@@ -114,7 +116,7 @@ def nonlinear_autoregression(
     yield pd.DataFrame.from_dict(rows, orient="index", columns=list(HENON))
     yield (
         "The table comes from building those columns. The quadratic predictions came from a "
-        "polynomial kernel, which describes the same model in one line."
+        "polynomial kernel, which describes the same model without them."
     )
     apart = np.abs(explicit.predict(features[split - 2 :]) - predictions["quadratic"]).max()
     yield Numbers(
