@@ -1,0 +1,104 @@
+"""Estimators that predict from `coef_` and `intercept_`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from optmodels import threads, validation
+from optmodels.arrays import Array, Matrix
+from optmodels.estimators.base import Estimator, parameters
+from optmodels.models.base import Model
+from optmodels.selection.path import path
+from optmodels.selection.scoring import WORK_PER_ENTRY
+
+
+@parameters
+class LinearEstimator(Estimator):
+    """`coef_` has a row for each target or class, where there are several."""
+
+    _: KW_ONLY
+    fit_intercept: bool = True
+
+    def _options(self, weights: Array | None) -> dict[str, Any]:
+        """What every linear model takes."""
+        intercept = validation.flag("fit_intercept", self.fit_intercept)
+        return {"sample_weight": weights, "intercept": intercept}
+
+    def _scores(self, X: Any) -> Array:
+        return self._new_rows(X) @ self.coef_.T + self.intercept_
+
+    def _adopt(self, fits: Sequence[Any]) -> None:
+        """Take the function of one fit, or those of one fit per target."""
+        self._vouch(fits)
+        self.coef_: Any = np.vstack([fit.coef.T for fit in fits])
+        self.intercept_: Any = np.hstack([fit.intercept for fit in fits])
+
+
+class LinearRegressor(RegressorMixin, LinearEstimator):
+    def predict(self, X: Any) -> Array:
+        """The prediction for each row of X."""
+        return self._scores(X)
+
+    def _keep(self, fits: Sequence[Any], y: Array) -> None:
+        """Adopt fits in the shapes that scikit-learn gives for this y."""
+        self._adopt(fits)
+        if len(self.coef_) == 1:
+            self.coef_ = self.coef_[0]
+        if y.ndim == 1 or not self.fit_intercept:
+            self.intercept_ = self.intercept_[0]
+
+    def _held_out(self, model: Model, lams: Array, X: Matrix) -> Array:
+        """The predictions at X of a model's path, one row per penalty."""
+        return path(model, tol=self._tolerance(model), lam=lams).batch.scores(X)
+
+
+class LinearClassifier(ClassifierMixin, LinearEstimator):
+    """Binomial regression for two classes, and multinomial for more."""
+
+    classes_: Array
+
+    @property
+    def _family(self) -> str:
+        return "multinomial" if len(self.classes_) > 2 else "binomial"
+
+    def decision_function(self, X: Any) -> Array:
+        """The log-odds of the second of two classes, or a score for each of more."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> Array:
+        """Each row's likeliest class."""
+        likeliest = self._by_class(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's probabilities, in the order of `classes_`."""
+        return softmax(self._by_class(X), axis=1)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`, finite even where that underflows."""
+        return log_softmax(self._by_class(X), axis=1)
+
+    def _by_class(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return np.c_[np.zeros(len(scores)), scores] if scores.shape[1] == 1 else scores
+
+
+Rows = tuple[Matrix, Array, Array | None]
+"""X, y and the weights."""
+
+
+def over_folds(work: Callable[[Rows, Rows], Any], data: Rows, splits: Iterable[Any]) -> list[Any]:
+    """work(training rows, test rows) for each split, in threads if the data are large."""
+    X, y, weights = data
+
+    def fold(split: Any) -> Any:
+        return work(*((X[at], y[at], None if weights is None else weights[at]) for at in split))
+
+    validation.require_finite("X", X)  # a fold would name the wrong row, or never train on it
+    with threads.serial_blas:
+        return threads.mapped(fold, list(splits), WORK_PER_ENTRY * X.size)

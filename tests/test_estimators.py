@@ -1,0 +1,174 @@
+"""The estimators in scikit-learn programs: parameters, searches, pickles and errors."""
+
+import pickle
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import kernel_ridge, linear_model, svm
+from sklearn.base import is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import optmodels as om
+from optmodels import estimators as ours
+from tests.support import assert_close, classification, regression
+
+X, y = regression()
+LABELS = np.digitize(y, np.quantile(y, [0.3, 0.7]))
+THEIRS = {
+    name: getattr(module, name)
+    for module in (linear_model, svm, kernel_ridge)
+    for name in ours.__all__
+    if hasattr(module, name)
+}
+# Where scikit-learn's releases spell one default in several ways.
+SPELLINGS = {"penalty", "l1_ratio", "multi_class", "probability", "alphas", "n_alphas"}
+
+
+def fitted(estimator, rows=X):
+    return estimator.fit(rows, LABELS if is_classifier(estimator) else y)
+
+
+@pytest.mark.parametrize("name", THEIRS)
+def test_every_parameter_of_scikit_learn_is_taken_with_its_default(name):
+    theirs, default = THEIRS[name]().get_params(), getattr(ours, name)()
+    assert {key for key, value in theirs.items() if default.get_params()[key] != value} <= SPELLINGS
+    spelled = getattr(ours, name)(**theirs)
+    assert np.array_equal(fitted(spelled).predict(X), fitted(default).predict(X))
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_frames_pickles_and_certificates(name):
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    estimator = fitted(getattr(ours, name)(), frame)
+    copy = pickle.loads(pickle.dumps(estimator))
+    assert copy.certificate_.ok
+    assert copy.feature_names_in_.tolist() == list("abcdef")
+    assert np.array_equal(copy.predict(frame), estimator.predict(frame))
+    with pytest.raises(ValueError, match="feature names"):
+        copy.predict(frame[list("bacdef")])
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_a_pickle_holds_no_training_matrix_beyond_scikit_learns(name):
+    rows, target = regression(n=60, p=400)
+    target = target > np.median(target)
+    short = {"alphas": [1.0, 2.0]} if name.endswith("CV") else {}
+    estimator = getattr(ours, name)(**short).fit(rows, target)
+    kept = getattr(estimator, "support_vectors_", getattr(estimator, "X_fit_", rows[:0]))
+    assert len(pickle.dumps(estimator)) < kept.nbytes + rows.nbytes / 20
+
+
+def test_singular_values_survive_a_pickle():
+    estimator = fitted(ours.LinearRegression())
+    assert_close(pickle.loads(pickle.dumps(estimator)).singular_, estimator.singular_)
+
+
+def peak_memory(work):
+    work()
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("name", "lam"), [("Ridge", 1), ("Lasso", 20_000)])
+def test_an_estimator_adds_no_copy_of_x(name, lam):
+    rows, target = regression(n=10_000, p=100)
+    core = peak_memory(lambda: om.solve(getattr(om, name)(rows, target, lam, intercept=True)))
+    assert peak_memory(lambda: getattr(ours, name)().fit(rows, target)) < core + rows.nbytes / 2
+
+
+def test_a_search_in_processes_matches_scikit_learns():
+    def search(module, jobs):
+        pipeline = make_pipeline(StandardScaler(), module.Lasso(tol=1e-12))
+        grid = [
+            {"lasso__alpha": [0.01, 0.3]},
+            {"lasso": [module.Ridge()], "lasso__alpha": [0.1, 30]},
+        ]
+        return GridSearchCV(pipeline, grid, cv=3, n_jobs=jobs, error_score="raise").fit(X, y)
+
+    found, expected = search(ours, 2), search(linear_model, None)
+    assert_close(found.cv_results_["mean_test_score"], expected.cv_results_["mean_test_score"])
+    assert found.best_estimator_[-1].certificate_.ok
+
+
+@pytest.mark.parametrize(
+    ("name", "default"), [("Lasso", 1e-6), ("LogisticRegression", 1e-6), ("SVC", 1e-5)]
+)
+def test_tol_only_tightens_and_max_iter_stops_nothing(name, default):
+    for tol, expected in ((0.5, default), (1e-8, 1e-8), (0, 1e-10)):
+        certificate = fitted(getattr(ours, name)(tol=tol, max_iter=1)).certificate_
+        assert certificate.ok
+        assert certificate.tol == expected
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        (ours.SVC(probability=True), "CalibratedClassifierCV"),
+        (ours.SVC(break_ties=True, decision_function_shape="ovo"), "break_ties"),
+        (ours.SVC(kernel="cubic"), "kernel must be one of"),
+        (ours.SVC(gamma="wide"), "gamma"),
+        (ours.SVC(kernel="poly", gamma=-1), "gamma"),
+        (ours.SVC(class_weight={0: -1}), "class_weight"),
+        (ours.NuSVC(nu=0.99), "largest feasible"),
+        (ours.LogisticRegression(solver="liblinear"), "OneVsRestClassifier"),
+        (ours.LogisticRegression(multi_class="ovr"), "OneVsRestClassifier"),
+        (ours.LogisticRegression("l3"), "penalty"),
+        (ours.LogisticRegression(C=0), "C must be positive"),
+        (ours.Lasso(-1), "alpha must not be negative"),
+        (ours.Lasso(tol=-1), "tol"),
+        (ours.Lasso(fit_intercept="no"), "fit_intercept"),
+        (ours.ElasticNet(l1_ratio=2), "l1_ratio"),
+        (ours.ElasticNetCV(l1_ratio=0), "give alphas"),
+        (ours.LassoCV(alphas=[]), "alphas is empty"),
+        (ours.Ridge([1, 2]), "alpha has 2 values"),
+        (ours.RidgeCV(cv=3, store_cv_results=True), "use cv=None"),
+        (ours.QuantileRegressor(quantile=1), "quantile"),
+        (ours.GLMNetRegressor("best"), "lam"),
+        (ours.GLMNetRegressor(family="cox"), "family"),
+    ],
+    ids=str,
+)
+def test_errors_name_the_argument_or_the_way_out(estimator, message):
+    with pytest.raises(om.InputError, match=message):
+        fitted(estimator)
+
+
+def test_the_way_to_probabilities_works():
+    found, expected = (
+        fitted(CalibratedClassifierCV(kind(tol=1e-9), ensemble=False)).predict_proba(X)
+        for kind in (ours.SVC, svm.SVC)
+    )
+    assert_close(found, expected, 1e-4)
+
+
+def test_separable_classes_need_a_penalty():
+    rows, _ = classification()
+    labels = rows[:, 0] > np.median(rows[:, 0])
+    with pytest.raises(om.UnboundedError):
+        ours.LogisticRegression(C=np.inf).fit(rows, labels)
+    assert ours.LogisticRegression(C=1e10).fit(rows, labels).score(rows, labels) == 1
+
+
+def test_a_fit_that_cannot_be_certified_says_what_tol_can_do():
+    with pytest.raises(om.ConvergenceError, match="tol cannot go above 1e-06"):
+        ours.KernelRidge(1e-30, kernel="rbf", gamma=1e-9).fit(X, y)
+
+
+def test_scikit_learn_is_loaded_by_the_estimators_alone():
+    program = (
+        "import sys, optmodels; assert 'sklearn' not in sys.modules; "
+        "sys.modules['sklearn'] = None; import optmodels.estimators"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert 'pip install "optmodels[sklearn]"' in done.stderr
