@@ -84,8 +84,9 @@ def test_primal_and_dual_meet_and_the_multipliers_obey_kkt(C):
 
 
 def test_both_kernels_halve_the_error_of_a_line():
-    line, *curves = table(demos.svm_kernels)["fresh error"]
-    assert max(curves) < line / 2
+    line, cubic, wide, narrow = table(demos.svm_kernels).to_dict("records")
+    assert max(cubic["fresh error"], wide["fresh error"]) < line["fresh error"] / 2
+    assert narrow["support vectors"] > 2 * wide["support vectors"]
 
 
 def test_a_large_c_overfits_and_a_small_one_leans_on_every_point():

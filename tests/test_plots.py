@@ -222,9 +222,11 @@ def test_a_forecast_continues_the_series_that_it_is_given(ax):
     assert len(points(ax, "observed")) == 100
 
 
-def test_a_forecast_carries_dates_on(ax):
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_a_forecast_carries_dates_on(ax, zone):
     dates = pd.date_range("2020-01-01", periods=63, freq="h")
-    plots.forecast(om.solve(om.AutoRegression(y, 2)), pd.Series(y, dates[:60], name="heat"), 3, ax)
+    series = pd.Series(y, dates[:60].tz_localize(zone), name="heat")
+    plots.forecast(om.solve(om.AutoRegression(y, 2)), series, 3, ax)
     assert_array_equal(drawn(ax, "forecast")[0].get_xdata(), dates[60:])
     assert ax.get_ylabel() == "heat"
 

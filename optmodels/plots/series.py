@@ -9,6 +9,7 @@ from matplotlib.dates import ConciseDateFormatter
 from optmodels import validation
 from optmodels.arrays import Array
 from optmodels.fits.kernel_regression import AutoRegressionFit, read_series
+from optmodels.frames import index_of
 from optmodels.plots import canvas
 
 # The past is drawn for this many forecast lengths, so that a long series cannot hide the forecast,
@@ -54,7 +55,8 @@ def forecast(fit: AutoRegressionFit, series: Any, steps: int, ax: Axes | None = 
 def _times(series: Any, now: int, steps: int) -> Array:
     """The series' own times carried on, if they are evenly spaced; otherwise positions."""
     positions = np.arange(now + steps)
-    index = np.asarray(series.index) if hasattr(series, "iloc") else positions[:0]
-    if index.dtype.kind in "Mi" and len(gaps := np.unique(np.diff(index))) == 1:
+    labels = index_of(series)
+    index = np.asarray(labels.tz_localize(None) if getattr(labels, "tz", None) else labels)
+    if index.dtype.kind in "Mi" and len(gaps := np.unique(np.diff(index))) == 1 and gaps[0]:
         return index[0] + gaps[0] * positions
     return positions

@@ -33,7 +33,7 @@ def l1_and_l2_balls(
     )
     yield Formula(
         r"\min_b \|Xb - y\|^2",
-        r"\text{LASSO: } |b_1| + |b_2| \le t",
+        r"\text{LASSO: } {|b_1|} + {|b_2|} \le t",
         r"\text{ridge: } b_1^2 + b_2^2 \le t^2",
     )
     if lasso.lam == 0:
@@ -49,8 +49,8 @@ def l1_and_l2_balls(
     )
     yield (
         "A corner catches ellipses that come from a whole range of directions, which is why the "
-        f"LASSO drops columns. It need not: here the answer leaves the corner at $t = "
-        f"{last_corner:.2f}$, and slides along an edge from then on."
+        "LASSO drops columns. But the answer need not be a corner: here it leaves the corner at "
+        f"$t = {last_corner:.2f}$, and lies on an edge for as long as a larger ball still binds."
     )
     yield Numbers(
         {

@@ -20,10 +20,10 @@ def primal_and_dual(
     weighted = X.T @ (dual.alpha * y)
 
     yield (
-        r"The soft margin, or primal, problem chooses a line. Give each point's constraint a "
-        r"multiplier $\alpha_i$, and minimise the Lagrangian over the line and the slacks. That "
-        r"forces $\beta = \sum_i \alpha_i y_i x_i$, and leaves the dual problem, which chooses a "
-        "weight for each point."
+        r"The soft-margin problem is the primal: it chooses a line. Give the constraint of "
+        r"each point a multiplier $\alpha_i$, and minimise the Lagrangian over the line and the "
+        r"slacks. That forces $\beta = \sum_i \alpha_i y_i x_i$, and leaves the dual problem, "
+        "which chooses a weight for each point."
     )
     yield Formula(
         r"\max \sum_i \alpha_i - \frac{1}{2} \sum_{i,j} \alpha_i \alpha_j y_i y_j x_i^T x_j",

@@ -16,7 +16,7 @@ ROWS, DECOYS, FOLDS = 80, 27, 10
 
 def glmnet_path(
     noise: Annotated[float, Slider("standard deviation of the noise", between(0.5, 3, 0.5))] = 1.0,
-    l1_ratio: Annotated[float, Slider("share a of the L1 penalty", between(0.1, 1, 0.1))] = 1.0,
+    l1_ratio: Annotated[float, Slider("L1 share a", between(0.1, 1, 0.1))] = 1.0,
 ) -> Blocks:
     """glmnet's path and cross-validation."""
     rng, real = np.random.default_rng(0), len(TRUTH)
@@ -35,7 +35,7 @@ def glmnet_path(
         "standardised $X$ and $y$ it is:"
     )
     yield Formula(
-        r"\frac{1}{2n} \|Xb + b_0 - y\|^2",
+        r"\frac{1}{2n} \|Xb + b_0 - y\|^2 "
         r"+ \lambda \left( a \|b\|_1 + \frac{1 - a}{2} \|b\|^2 \right)",
     )
     curves, errors = plots.path(path, axes()), plots.cross_validation(cv, axes())

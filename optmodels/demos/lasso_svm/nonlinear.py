@@ -23,7 +23,8 @@ def svm_kernels(
 ) -> Blocks:
     """Kernels bend the boundary."""
     X, y = _moons(TRAINING, noise=0.2)
-    model = om.SoftMarginSVM(X, y, C=10, kernel=Gaussian(sigma))
+    gaussian = Gaussian(sigma)
+    model = om.SoftMarginSVM(X, y, C=10, kernel=gaussian)
     kernels = {
         "linear": (None, "A straight line cannot follow the crescents."),
         f"polynomial, d = {degree}": (
@@ -31,8 +32,12 @@ def svm_kernels(
             f"The boundary is where a polynomial of degree {degree} is zero.",
         ),
         f"Gaussian, σ = {sigma:g}": (
-            Gaussian(sigma),
-            r"Each support vector raises or sinks a bump of width $\sigma$ around itself.",
+            gaussian,
+            "Bumps that overlap add up to a smooth boundary.",
+        ),
+        f"Gaussian, σ = {sigma / 5:g}": (
+            Gaussian(sigma / 5),
+            "Narrower bumps follow the training points more closely.",
         ),
     }
 
@@ -40,8 +45,8 @@ def svm_kernels(
         "The dual problem sees the points only through their inner products $x_i^T x_j$. Replace "
         "those by a kernel $K(x_i, x_j)$, the inner product of some longer vectors of features, "
         "and the same QP finds a flat boundary among the features, which is curved in the plane. "
-        "The features are never computed: a new point is judged by its likeness to the support "
-        "vectors."
+        "The features need never be computed: a new point is judged by its likeness to the "
+        "support vectors."
     )
     yield Formula(
         r"f(x) = \sum_i \alpha_i y_i K(x, x_i) + \beta_0",
@@ -50,6 +55,8 @@ def svm_kernels(
     )
     rows = {}
     for name, (kernel, caption) in kernels.items():
+        if kernel is gaussian:
+            yield r"A Gaussian kernel puts a bump of width $\sigma$ on each support vector."
         fit = om.solve(model.replace(kernel=kernel))
         rows[name] = _record(fit, noise=0.2)
         yield Plot(picture(fit, X, y, name), caption)
@@ -87,6 +94,7 @@ def effect_of_c(
         f"The $C$ that predicts best when each of {folds} parts of the points is held out in turn.",
     )
 
+    yield f"To see which boundary is better, try every $C$ on {FRESH} freshly generated points."
     records = by_row({f"{i}": _record(each, noise) for i, each in enumerate(path)})
     ax = axes(xlabel="C", ylabel="error rate", xscale="log")
     ax.plot(path.values, records["training error"], ".-", label=f"the {TRAINING} training points")

@@ -43,7 +43,7 @@ def quantile_regression(
     loss.legend(loc="upper center")
     yield Plot(
         loss,
-        f"A point above the line costs {tau / (1 - tau):.3g} times as much as one as far below.",
+        f"A miss above the line costs {tau / (1 - tau):.3g} times as much as an equal miss below.",
     )
 
     fan = om.path(model, tau=sorted({0.1, 0.25, 0.5, 0.75, 0.9, tau}))

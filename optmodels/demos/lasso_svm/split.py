@@ -58,7 +58,7 @@ def plus_and_minus(
             "Σ(b⁺ + b⁻) with budget to spare": np.sum(loose),
         }
     )
-    yield "In the cross-check, split is this QP, and norm leaves the rewriting to CVXPY."
+    yield "In the cross-check, “split” is this QP, and “norm” leaves the rewriting to CVXPY."
     yield checked(model)
 
 
