@@ -29,6 +29,7 @@ THEIRS = {
 }
 # Where scikit-learn's releases spell one default in several ways.
 SPELLINGS = {"penalty", "l1_ratio", "multi_class", "probability", "alphas", "n_alphas"}
+SPELLINGS |= {"store_cv_results"}
 
 
 def fitted(estimator, rows=X):
@@ -38,6 +39,7 @@ def fitted(estimator, rows=X):
 @pytest.mark.parametrize("name", THEIRS)
 def test_every_parameter_of_scikit_learn_is_taken_with_its_default(name):
     theirs, default = THEIRS[name]().get_params(), getattr(ours, name)()
+    theirs.pop("store_cv_values", None)  # its retired name, which 1.6 still lists
     assert {key for key, value in theirs.items() if default.get_params()[key] != value} <= SPELLINGS
     spelled = getattr(ours, name)(**theirs)
     assert np.array_equal(fitted(spelled).predict(X), fitted(default).predict(X))

@@ -84,7 +84,8 @@ class LogisticRegression(LinearClassifier):
 
     def _require_one_model(self) -> None:
         """Refuse the options under which scikit-learn would fit another family."""
-        validation.choice("multi_class", self.multi_class, ["auto", "ovr", "multinomial"])
+        known = ["auto", "deprecated", "ovr", "multinomial"]
+        validation.choice("multi_class", self.multi_class, known)
         if len(self.classes_) == 2 and self.multi_class == "multinomial":
             raise InputError(
                 'multi_class="multinomial" is not offered for two classes. Leave it out; under '

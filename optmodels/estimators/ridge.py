@@ -100,7 +100,7 @@ class RidgeCV(LinearRegressor):
         data = X, y, weights = self._read(X, y, sample_weight)
         alphas, models = penalties("alphas", self.alphas), self._models(data)
         for name in ("store_cv_results", "alpha_per_target"):
-            if validation.flag(name, getattr(self, name)) and self.cv is not None:
+            if getattr(self, name) and self.cv is not None:
                 raise InputError(f"{name}=True applies to leave-one-out alone; use cv=None.")
         if len(y) == 1:
             raise InputError("X has 1 sample, so none can be held out; use Ridge.")
