@@ -5,13 +5,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection, svm
+from sklearn import kernel_approximation, linear_model, model_selection, pipeline, svm
 from sklearn.metrics.pairwise import rbf_kernel
 
 import optmodels as om
 from benchmarks import data
 from benchmarks.harness import Workload
 from benchmarks.least_squares import fitter, line
+
+HELD_OUT = 20000
 
 
 def expansion(X: Any, gamma: float, rows: Any, a: Any) -> Any:
@@ -134,6 +136,33 @@ def linear_svm(seed: int) -> Iterator[Workload]:
     yield _linear(*data.breast_cancer(), 1, "breast cancer")
     if (digits := data.mnist()) is not None:
         yield _linear(digits[0], np.where(digits[1] % 2, 1, -1), 0.1, "MNIST")
+
+
+def _low_rank(X: Any, y: Any, rank: int, ours: Any, peer: Any, what: str, loss: Any) -> Workload:
+    """Each side draws its own landmarks, so the score is the loss on rows that are held out."""
+    gamma, new, truth = 1 / X.var(axis=0).sum(), X[:HELD_OUT], y[:HELD_OUT]
+    X, y = X[HELD_OUT:], y[HELD_OUT:]
+    kernel = om.kernels.Nystroem(om.kernels.Gaussian(gamma=gamma), rank)
+    features = kernel_approximation.Nystroem(gamma=gamma, n_components=rank, random_state=0)
+    return Workload(
+        f"{data.label(X, what)}, rank {rank}",
+        lambda: om.solve(ours(X, y, kernel=kernel)),
+        {"scikit-learn": lambda: pipeline.make_pipeline(features, peer).fit(X, y)},
+        lambda answer: float(np.mean(loss(answer.predict(new), truth))),
+        8 * len(X) * rank,
+    )
+
+
+def nystroem(seed: int) -> Iterator[Workload]:
+    """Memory is counted in feature matrices."""
+    for n, p, rank in [(1000000, 10, 200), (100000, 20, 500)]:
+        X, y = data.regression(seed, n + HELD_OUT, p)
+        ours = partial(om.KernelRidge, lam=1.0, intercept=True)
+        y, ridge = np.sin(X[:, 0]) + y / y.std(), linear_model.Ridge(1.0)
+        yield _low_rank(X, y, rank, ours, ridge, "kernel ridge", lambda f, y: (f - y) ** 2)
+        X, y = data.classification(seed, n + HELD_OUT, p)
+        hinge = svm.LinearSVC(loss="hinge")
+        yield _low_rank(X, y, rank, om.SoftMarginSVM, hinge, "SVM", np.not_equal)
 
 
 def _search(X: Any, y: Any, what: str = "") -> Workload:

@@ -74,6 +74,10 @@ def _any_kernel(X, rng):
     return None if rng.random() < 0.5 else om.kernels.Gaussian()
 
 
+def _low_rank(X, rng):
+    return om.kernels.Nystroem(_kernel(X, rng), rng.choice([1, 4, 20, 200]), rng.integers(9))
+
+
 def _price(y, rng):
     return (y.std() or 1) * 10 ** rng.uniform(-2, 3)
 
@@ -181,6 +185,12 @@ MODELS = {
     "hard margin": lambda X, y, rng, w, i: om.HardMarginSVM(X, two_classes(y), **w),
     "kernel svm": lambda X, y, rng, w, i: om.SoftMarginSVM(
         X, two_classes(y), 10 ** rng.uniform(-3, 5), _kernel(X, rng), **w
+    ),
+    "nystroem ridge": lambda X, y, rng, w, i: om.KernelRidge(
+        X, y, _low_rank(X, rng), 10 ** rng.uniform(-7, 2), **w, **i
+    ),
+    "nystroem svm": lambda X, y, rng, w, i: om.SoftMarginSVM(
+        X, two_classes(y), 10 ** rng.uniform(-3, 5), _low_rank(X, rng), **w
     ),
     "kernel hard margin": lambda X, y, rng, w, i: om.HardMarginSVM(
         X, two_classes(y), _kernel(X, rng), **w

@@ -19,7 +19,7 @@ SPECK = 1e-8
 
 def minimum_norm(model: MinimumNorm, attempt: Attempt = FIRST) -> Twin:
     """Minimise ‖b‖² subject to Ab = y."""
-    require_small(model.design.entries)
+    require_small(model.design.n, model.design.p, model.design.entries)
     root, size = np.sqrt(model.design.weights), (model.regression.y_norms[0] or 1.0) * attempt.zoom
     start = np.zeros(model.design.p) if attempt.earlier is None else attempt.earlier.coef
     u = cp.Variable(model.design.p, name="coef")

@@ -44,7 +44,7 @@ def glmnet(model: GLMNet, attempt: Attempt = FIRST) -> Twin:
     )
 
     u = cp.Variable((p, K), name="coef")
-    A, centre = scaled_columns(design, units * usable / reach, rows)
+    A, centre = scaled_columns(design, units * usable / reach, rows, K)
     shift = cp.Variable((1, K), name="level") if model.intercept else cp.Constant(np.zeros((1, K)))
     start = problem.predictor(b.T.reshape(1, -1), level[None])[0].T[rows]
     change = A @ u + np.ones((len(rows), 1)) @ shift

@@ -17,6 +17,8 @@ from optmodels.solution import Solution
 
 def kernel_ridge(model: KernelRidge, attempt: Attempt = FIRST) -> Twin:
     """Minimise ‖Kv − y‖² + lam·vᵀKv. With K = LLᵀ and w = Lᵀv, that is ridge on L."""
+    if model.low_rank:  # before the features are formed
+        require_convex(model)
     L, back = kernel_features(model) if model.explicit is None else (None, None)
     ridge = model.explicit or model.on_features(L)
     if attempt.earlier is not None:
@@ -60,6 +62,8 @@ def machine_on(model: KernelMachine, L: Array, back: Array, attempt: Attempt) ->
 
 def reduced_machine(model: KernelMachine, attempt: Attempt = FIRST) -> Twin:
     """The same over a pivoted Cholesky factor, which takes only rank(K) columns of K."""
+    if model.low_rank:
+        return kernel_machine(model, attempt)
     require_convex(model)
     factor = pivoted_cholesky(model.K, model.n)
     assert factor is not None

@@ -53,7 +53,7 @@ class Scaled:
         data, design = self.data, self.data.design
         rows, tail = np.flatnonzero(design.weights), u.shape[1:]
         root, units = np.sqrt(design.weights[rows]), self.units.reshape(-1, *[1] * len(tail))
-        A, centre = scaled_columns(design, self.units / self.size, rows)
+        A, centre = scaled_columns(design, self.units / self.size, rows, len(data.Y))
         start = np.zeros(u.shape) if self.attempt.earlier is None else units * self.anchor
         before = (design.dot(start).T - data.Y.reshape(*tail, -1))[..., rows] * root / self.size
         change, step = scale_rows(A, root) @ u, cp.multiply(units, u)

@@ -9,10 +9,11 @@ from scipy import sparse
 from optmodels.arrays import EPS, Array, dense, or_one
 from optmodels.builders.twin import (
     FIRST,
-    MOST_ENTRIES,
     Attempt,
     Twin,
+    has_room,
     kernel_features,
+    require_convex,
     scaled_columns,
 )
 from optmodels.design.matrix import scale_rows
@@ -43,17 +44,20 @@ class Scaled:
 
     def __init__(self, model: Machine, attempt: Attempt) -> None:
         self.model, self.box = model, (box := model.problem)
-        self.y, caps, self.reach = box.signs, box.upper - box.lower, model.f_unit
+        self.y, caps, copies = box.signs, box.upper - box.lower, -(-len(box) // model.n)
         self.hard, self.free_sum = bool(np.isinf(caps[0])), box.totals is None
-        if model.linear:
-            design = model.design
-            A, self.centre = scaled_columns(design, np.ones(design.p), box.rows)
+        if model.featured:
+            if model.low_rank:  # before the features are formed
+                require_convex(model, copies)
+            design = model.feature_design
+            A, self.centre = scaled_columns(design, np.ones(design.p), box.rows, copies)
             spreads = design.norms / design.total**0.5
         else:
-            L = kernel_features(model)[0][box.rows]
+            L = kernel_features(model, copies)[0][box.rows]
             self.centre = L.mean(axis=0) * model.centred
             A = L - self.centre
             spreads = np.sqrt((A**2).mean(axis=0))
+        self.reach = model.f_unit
         if box.channels is not None:  # each class has its own copy of the features
             blocks = [
                 scale_rows(sparse.csr_array(A), 1.0 * (box.channels == k)) for k in range(box.width)
@@ -80,8 +84,9 @@ class Scaled:
         self.caps = caps if self.hard else np.minimum(caps / self.size, FAR)
 
     def coef(self, u: Any) -> Any:
-        if not self.model.linear:
-            return None
+        return self._weights(u) if self.model.linear else None
+
+    def _weights(self, u: Any) -> Any:
         beta = cp.multiply(self.units, u)
         return cp.reshape(beta, (-1, self.box.width), order="F") if self.box.width else beta
 
@@ -93,8 +98,9 @@ class Scaled:
         alpha = np.where(caps - alpha < largest * np.clip(-beyond, EPS, SPECK), caps, alpha)
         # Where no α is at its cap, a speck of slack can cost more than widening f to remove it.
         widen = 1 + 2 * np.clip(-beyond.min(), 0.0, SPECK) * (alpha < caps / 2).all()
-        coef = self.coef(widen * u).value if self.model.linear else None
-        intercept = widen * self.reach * levels[0] if self.free_sum and self.model.linear else None
+        featured = self.model.featured
+        coef = self._weights(widen * u).value if featured else None
+        intercept = widen * self.reach * levels[0] if self.free_sum and featured else None
         return Solution("", coef, intercept, self.y * alpha)
 
 
@@ -152,8 +158,8 @@ def dual(model: Machine, attempt: Attempt = FIRST) -> Twin:
     scales: dict[str, Any] = dict.fromkeys(constraints, data.size)
     pull, root = data.A.T @ signed, np.sqrt(data.curvature)
     # OSQP converges better on K itself, and ECOS needs a factor in any case.
-    whole = attempt.solver == "osqp" and attempt.zoom == 1 and n * n <= MOST_ENTRIES
-    if not whole and (model.linear or attempt.solver == "ecos" or rank < n / 2 or data.box.width):
+    whole = attempt.solver == "osqp" and attempt.zoom == 1 and has_room(n, n)
+    if not whole and (model.featured or attempt.solver == "ecos" or rank < n / 2 or data.box.width):
         v = cp.Variable(rank, name="beta")
         constraints["expansion"] = pull - cp.multiply(root, v) == 0
         scales["expansion"] = data.size * data.reach / data.units

@@ -7,14 +7,20 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from optmodels import memory
 from optmodels.arrays import Array
 from optmodels.design.matrix import Design
 from optmodels.errors import InputError
+from optmodels.models.kernel_machine import KernelMachine
 from optmodels.models.kernel_model import KernelModel
 from optmodels.solution import Solution
 
-# Entries of data in a twin. Generic solvers take minutes at this size, and some 200 bytes each.
+# Entries of data in a twin. Generic solvers take minutes at this size.
 MOST_ENTRIES = 10**7
+# Peak bytes that CVXPY and a solver take for each entry of data, and for each row or column's own
+# variables and cones: the most measured over the solvers and models.
+ENTRY_BYTES, LINE_BYTES = 650, 8000
+FAST_PATH = "Use the fast path, or cross-check on a sample of the rows."
 
 
 @dataclass(frozen=True)
@@ -79,31 +85,57 @@ class Twin:
         return f"Twin({self.goal.NAME} over {sizes}; constraints: {list(self.constraints)})"
 
 
-def require_small(entries: int) -> None:
+def require_small(
+    rows: int, columns: int, entries: int | None = None, way_out: str = FAST_PATH, copies: int = 1
+) -> None:
+    """Refuse a twin whose data have this shape, and if they are sparse so many entries.
+
+    The twin holds `copies` of the data: one for each class, response or edge of a tube.
+    """
+    entries = rows * columns if entries is None else entries
     if entries > MOST_ENTRIES:
         raise InputError(
-            f"The CVXPY twin would hold {entries:,} numbers, past the limit of {MOST_ENTRIES:,}. "
-            "Use the fast path, or cross-check on a sample of the rows."
+            f"The CVXPY twin would hold {entries:,} numbers ({rows} × {columns}), past the limit "
+            f"of {MOST_ENTRIES:,}. {way_out}"
         )
+    size = copies * (ENTRY_BYTES * entries + LINE_BYTES * (rows + columns))
+    memory.require_room(rows, columns, "The CVXPY twin", way_out, size / (8 * rows * columns))
 
 
-def require_convex(model: KernelModel) -> None:
-    require_small(model.n**2)
+def has_room(rows: int, columns: int) -> bool:
+    """Whether a twin may hold a dense matrix of this shape."""
+    try:
+        require_small(rows, columns)
+    except InputError:
+        return False
+    return True
+
+
+def require_convex(model: KernelModel, copies: int = 1) -> None:
+    """Also that the twin fits, which is checked before any of K is computed."""
+    if model.low_rank:
+        require_small(model.n, model.low_rank.rank, copies=copies)
+    else:
+        # A kernel machine's fast path is a twin too.
+        other = "" if isinstance(model, KernelMachine) else "the fast path, "
+        way_out = f"Use {other}kernel=om.kernels.Nystroem(kernel, rank), or a sample of the rows."
+        require_small(model.n, model.n, way_out=way_out, copies=copies)
     if model.doubt:
         raise InputError(f"CVXPY takes only convex problems, and {model.doubt}.")
 
 
-def kernel_features(model: KernelModel) -> tuple[Array, Array]:
-    require_convex(model)
+def kernel_features(model: KernelModel, copies: int = 1) -> tuple[Array, Array]:
+    require_convex(model, copies)
     return model.eigenfeatures
 
 
-def scaled_columns(design: Design, units: Array, rows: Array) -> tuple[Any, Array]:
+def scaled_columns(design: Design, units: Array, rows: Array, copies: int = 1) -> tuple[Any, Array]:
     """(X − centre)·diag(units) on some rows, and that centre.
 
-    Sparse X loses only its large offsets, so that it stays sparse.
+    Sparse X loses only its large offsets, so that it stays sparse. `copies` is as in
+    `require_small`.
     """
-    require_small(design.entries)
+    require_small(design.n, design.p, design.entries, copies=copies)
     if not design.sparse:
         return design.rows(rows) * units, design.centre
     return design.shifted()[rows].multiply(units).tocsr(), design.shift

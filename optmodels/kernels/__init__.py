@@ -2,6 +2,7 @@
 
 from optmodels.kernels.base import Kernel
 from optmodels.kernels.columnwise import Anova, Spline
+from optmodels.kernels.nystroem import Nystroem
 from optmodels.kernels.precomputed import Precomputed
 from optmodels.kernels.products import Linear, Polynomial, Sigmoid
 from optmodels.kernels.radial import Bessel, Gaussian, Laplace
@@ -14,6 +15,7 @@ __all__ = [
     "Kernel",
     "Laplace",
     "Linear",
+    "Nystroem",
     "Polynomial",
     "Precomputed",
     "Sigmoid",

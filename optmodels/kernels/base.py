@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import threads, validation
+from optmodels import memory, threads, validation
 from optmodels.arrays import ROUNDING, Array, Index, Matrix
 from optmodels.columns import Columns
 from optmodels.design.factor import cholesky
 from optmodels.errors import InputError
-from optmodels.kernels.matrix import KernelMatrix, Points
+from optmodels.kernels.matrix import IN_BLOCKS, KernelMatrix, Points
 
 
 class Kernel:
@@ -43,6 +43,7 @@ class Kernel:
         if Z is not None and not self.combinable:
             raise InputError("A precomputed kernel gives distances only among its training rows.")
         left, right = (self.among(A).diagonal for A in self._read_pair(X, Z))
+        memory.require_room(len(left), len(right), "The distances", IN_BLOCKS, copies=3)
         squares = left[:, None] - 2 * self(X, Z) + right
         if (
             not self.definite
@@ -53,7 +54,11 @@ class Kernel:
 
     def is_psd(self, X: Any) -> bool:
         """Whether the matrix on the rows of X is positive semidefinite, up to rounding."""
-        return self.definite or semidefinite(self(X))
+        if self.definite:
+            return True
+        n = self._read_pair(X, None)[0].shape[0]
+        memory.require_room(n, n, "The kernel matrix", "Test a sample of the rows.", CHECK_COPIES)
+        return semidefinite(self(X))
 
     def __add__(self, other: Any) -> "Kernel":
         return Combination(operator.add, self, as_kernel(other))
@@ -62,6 +67,14 @@ class Kernel:
         return Combination(operator.mul, self, as_kernel(other))
 
     __radd__, __rmul__ = __add__, __mul__
+
+    def require_combinable(self) -> None:
+        """Refuse to be part of another kernel, if this one cannot be."""
+        if not self.combinable:
+            raise InputError(
+                "Precomputed() cannot be combined or approximated; combine the matrices instead, "
+                "or give the rows and their kernel."
+            )
 
     def _read_pair(self, X: Any, Z: Any) -> tuple[Matrix, Matrix]:
         columns, X = Columns.learn("X", X, False, self.read)
@@ -99,6 +112,13 @@ class Kernel:
 
 # Users' own kernels are often computed in float32, whose rounding is not held against them.
 SINGLE = float(np.finfo(np.float32).eps)
+# Matrices that `semidefinite` holds at once: K, its factor, and a comparison in float32.
+CHECK_COPIES = 2.5
+
+
+def require_symmetric(K: Array) -> None:
+    if np.abs(K - K.T).max() > 16 * SINGLE * np.abs(K).max():
+        raise InputError("kernel is not symmetric: k(x, z) must equal k(z, x).")
 
 
 def semidefinite(K: Array) -> bool:
@@ -181,8 +201,8 @@ class Combination(Kernel):
     second: Kernel
 
     def __post_init__(self) -> None:
-        if not (self.first.combinable and self.second.combinable):
-            raise InputError("Precomputed() cannot be combined; combine the matrices instead.")
+        self.first.require_combinable()
+        self.second.require_combinable()
 
     def __repr__(self) -> str:
         return f"({self.first} {'+' if self.combine is operator.add else '*'} {self.second})"

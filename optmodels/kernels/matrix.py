@@ -16,6 +16,9 @@ Points = tuple[Matrix, ...]
 # A tile of this many rows and columns stays in the second level of cache.
 TILE = 384
 ALL = slice(None)
+# The ways out for a kernel matrix that cannot fit: one that was asked for, and one of a model's.
+IN_BLOCKS = "Take the rows in blocks; in a model, use om.kernels.Nystroem(kernel, rank)."
+APPROXIMATE = "Use kernel=om.kernels.Nystroem(kernel, rank), or fewer rows."
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,9 @@ class KernelMatrix:
     def toarray(self, kind: Any = float, *, symmetric: bool = False) -> Array:
         """The whole matrix; a `kind` of None keeps that of the points."""
         n, m = self.shape
-        memory.require_room(n, m, "The kernel matrix", "Use fewer rows.")
-        K = np.empty((n, m), kind or (self.left[0].dtype if self.roundable else float))
+        kind = np.dtype(kind or (self.left[0].dtype if self.roundable else float))
+        memory.require_room(n, m, "The kernel matrix", IN_BLOCKS, kind.itemsize / 8)
+        K = np.empty((n, m), kind)
 
         def fill(rows: slice) -> None:
             if symmetric:
@@ -97,6 +101,17 @@ class KernelMatrix:
 
         height = TILE**2 // min(max(m, 32), TILE)
         threads.each(add, threads.slices(n, height), n * m * self.cost)
+        return out
+
+    def transformed(self, T: Array) -> Array:
+        """K·T for a T of many columns, by tiles of whole rows that are multiplied into place."""
+        n, m = self.shape
+        out = np.empty((n, T.shape[1]))
+        threads.each(
+            lambda rows: np.matmul(self.block(rows), T, out=out[rows]),
+            threads.slices(n, max(TILE**2 // m, 128)),
+            self.cost and n * m * (self.cost + T.shape[1]),
+        )
         return out
 
     def symmetric_times(self, coef: Array) -> Array:

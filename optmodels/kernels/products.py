@@ -14,7 +14,7 @@ from optmodels.arrays import Array, Matrix, dense, is_sparse, squared_norms
 from optmodels.design.matrix import DENSE_ENOUGH
 from optmodels.errors import InputError
 from optmodels.kernels.base import Kernel
-from optmodels.kernels.matrix import KernelMatrix, Points
+from optmodels.kernels.matrix import IN_BLOCKS, KernelMatrix, Points
 
 
 def inner_products(A: Matrix, B: Matrix) -> Array:
@@ -47,7 +47,9 @@ class Linear(Kernel):
     def distance(self, X: Any, Z: Any = None) -> Array:
         from scipy.spatial.distance import cdist
 
-        return cdist(*map(dense, self._read_pair(X, Z)))
+        X, Z = self._read_pair(X, Z)
+        memory.require_room(X.shape[0], Z.shape[0], "The distances", IN_BLOCKS)
+        return cdist(dense(X), dense(Z))
 
     def between(self, X: Matrix, points: Matrix) -> KernelMatrix:
         return _of_products(X, points, lambda products: products)
@@ -95,7 +97,8 @@ class Polynomial(Kernel):
         X = self.read("X", X)
         (n, p), d = X.shape, self.degree
         count = int(self.count(p))
-        memory.require_room(n + 16, count, "The feature matrix", "Use the kernel itself.")
+        way_out = "Use a lower degree, or om.kernels.Nystroem(kernel, rank)."
+        memory.require_room(n, count, "The feature matrix", way_out, 1 + (2 * p + d) / count)
         # The kernel is the d-th power of an inner product of (√a0, √a1·x).
         lifted = np.c_[np.full(n, math.sqrt(self.a0)), math.sqrt(self.a1) * dense(X)]
         features = np.empty((n, count), order="F")

@@ -1,5 +1,7 @@
 """What the classifying SVMs share: labels, class weights, and one pair of classes at a time."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Self
 
@@ -12,6 +14,22 @@ from optmodels.fits.base import FeatureExpansion
 from optmodels.fits.svm import ClassifierFit, OneAgainstOneFit, one_against_one, winners
 from optmodels.models.base import Model
 from optmodels.models.machine import Judged, Machine, hinge_fields
+
+
+@dataclass(frozen=True)
+class _Restrictions(Sequence[Model]):
+    """A model on each of some sets of rows, made on demand: its features last only while in use."""
+
+    whole: Model
+    members: list[Array]
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __getitem__(self, i: Any) -> Any:
+        if isinstance(i, slice):
+            return replace(self, members=self.members[i])
+        return self.whole.restrict(self.members[i])
 
 
 class Classifier(Machine):
@@ -58,7 +76,7 @@ class Classifier(Machine):
         return [np.union1d(*pair) for pair in combinations(members, 2)]
 
     @property
-    def parts(self) -> list[Model]:
+    def parts(self) -> Any:
         """The two-class model of each pair of classes, if there are more than two."""
         if len(self.classes) == 2 or not self.by_pairs:
             return []
@@ -68,12 +86,15 @@ class Classifier(Machine):
         whole = self.for_subsets()._with(
             sample_weight=self.costs, _options=self._options | changes, learns_from_rows=False
         )
-        return [whole.restrict(rows) for rows in self._pair_rows()]
+        pairs = _Restrictions(whole, self._pair_rows())
+        return pairs if self.low_rank else list(pairs)
 
     def assemble(self, fits: list[Any]) -> OneAgainstOneFit:
         members, own = self._pair_rows(), [fit.expansion for fit in fits]
         expansion: Any = None
-        if any(isinstance(each, FeatureExpansion) for each in own):
+        if self.low_rank:  # the pairs share their landmarks
+            expansion = replace(own[0], weights=np.transpose([each.weights for each in own]))
+        elif any(isinstance(each, FeatureExpansion) for each in own):
             weights = [
                 e.weights
                 if isinstance(e, FeatureExpansion)

@@ -110,11 +110,12 @@ class KernelMachine(KernelModel):
         }
         scale, shortfall = max(abs(objective), EPS**0.25 * loss.size), sum(terms.values())
         residuals = {name: float(term / scale) for name, term in terms.items()}
+        certificate = Certificate(shortfall / scale, objective - shortfall, residuals, tol, NOTE)
         return Fit(
             coef=v,
             intercept=level,
             objective=float(objective),
-            certificate=Certificate(shortfall / scale, objective - shortfall, residuals, tol, NOTE),
+            certificate=self.qualified(certificate),
             solver=solution.solver,
             columns=self.columns,
             multipliers={"fitted": theta},

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from optmodels import validation
+from optmodels import memory, validation
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, or_one
 from optmodels.errors import InputError
-from optmodels.fits.base import FeatureExpansion, Fit, PenalisedFit
+from optmodels.fits.base import Fit, PenalisedFit
 from optmodels.kernels.products import Polynomial
 from optmodels.models.kernel_model import KernelModel
 from optmodels.models.penalised import Ridge
@@ -75,9 +75,7 @@ class KernelRidge(KernelModel):
         few = isinstance(kernel, Polynomial) and kernel.count(self.X.shape[1]) <= max(
             self.n, FEW_FEATURES
         )
-        if not (few or self.linear):
-            return None
-        return self.on_features(self.X if self.linear else kernel.features(self.X))
+        return self.on_features(self.features) if few or self.featured else None
 
     def on_features(self, features: Any) -> Ridge:
         """Ridge on rows whose inner products are K."""
@@ -120,19 +118,33 @@ class KernelRidge(KernelModel):
         points = self.examine(solution.coef[None], given, lams := np.array([self.lam]))
         return self.fit_at(points, lams, solution.solver, tol, 0)
 
-    def from_explicit(self, fit: PenalisedFit) -> PenalisedFit:
-        """The fit over features as a kernel fit, with a v such that Σ vᵢφ(xᵢ) is its weights."""
+    def row_weights(self, W: Array, lams: Array) -> Array:
+        """For each row w of W, the optimum over features at its lam, a v with Σ vᵢφ(xᵢ) = w."""
         assert self.explicit is not None
-        data, w = self.explicit.regression, fit.coef
-        factor = None if fit.lam else data.factor()
-        if factor is not None:
-            v = data.design.dot(factor.coefficients(factor.whiten(w)))
-        elif fit.lam:
-            v = (data.Y[0] - data.design.dot(w)) / fit.lam
-        else:
-            raise InputError("lam=0 needs a factorisation, and this sparse X is too large for one.")
-        expansion = FeatureExpansion(self.kernel, w)
-        return replace(fit, coef=self.weights * v, columns=self.columns, expansion=expansion)
+        data = self.explicit.regression
+        way_out = "Use fewer values of lam."
+        memory.require_room(len(W), self.n, "The path's coefficients", way_out)
+        V = data.design.dot(W.T).T
+        np.subtract(data.Y[0], V, out=V)
+        V /= or_one(lams)[:, None]
+        for i in np.flatnonzero(lams == 0):
+            if (factor := data.factor()) is None:
+                raise InputError(
+                    "lam=0 needs a factorisation, and this sparse X is too large for one."
+                )
+            V[i] = data.design.dot(factor.coefficients(factor.whiten(W[i])))
+        V *= self.weights
+        return V
+
+    def from_explicit(self, fit: PenalisedFit, v: Array | None = None) -> PenalisedFit:
+        """The fit over features as a kernel fit; `v` is its `row_weights`, if they are at hand."""
+        return replace(
+            fit,
+            coef=self.row_weights(fit.coef[None], np.array([fit.lam]))[0] if v is None else v,
+            certificate=self.qualified(fit.certificate),
+            columns=self.columns,
+            expansion=self.feature_expansion(fit.coef),
+        )
 
     def examine(self, V: Array, intercepts: Array | None, lams: Array) -> KernelRidgePoints:
         """Certify the rows of V at once.

@@ -10,10 +10,10 @@ from optmodels import validation
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, denoised, excess, or_one
 from optmodels.design.matrix import Design
 from optmodels.errors import InputError
-from optmodels.fits.base import FeatureExpansion
 from optmodels.fits.svm import SVMFit
+from optmodels.kernels.cache import allowance
 from optmodels.kernels.matrix import KernelMatrix
-from optmodels.kernels.products import Polynomial
+from optmodels.kernels.products import Linear, Polynomial
 from optmodels.models.box_qp import BoxQP
 from optmodels.models.kernel_model import KernelModel
 from optmodels.solution import Certificate, Solution
@@ -67,13 +67,19 @@ class Machine(KernelModel):
         """
         if self.linear:
             return self.design
-        if (
-            not isinstance(self.kernel, Polynomial)
-            or max(self.n, 500) * self.kernel.count(self.X.shape[1]) > MOST_FEATURES
-        ):
+        if isinstance(self.kernel, Polynomial):
+            entries = max(self.n, 500) * self.kernel.count(self.X.shape[1])
+            if entries > MOST_FEATURES or allowance(8 * int(entries)) < 8 * entries:
+                return None
+        elif not self.low_rank:
             return None
-        features = validation.matrix("The kernel's features", self.kernel.features(self.X))
-        return Design(features, self.sample_weight, self.centred)
+        return Design(self.features, self.sample_weight, self.centred, "The kernel's features")
+
+    @property
+    def feature_design(self) -> Design:
+        """`explicit`, for a model that is `featured` and so always has it."""
+        assert self.explicit is not None
+        return self.explicit
 
     @property
     def problem(self) -> BoxQP:
@@ -96,12 +102,13 @@ class Machine(KernelModel):
     @cached_property
     def variance(self) -> float:
         """About how far the rows lie from each other in feature space, squared."""
-        if self.linear:
-            return float(self.design.norms @ self.design.norms / self.design.total) or 1.0
+        if self.featured:
+            design = self.feature_design
+            return float(design.norms @ design.norms / design.total) or 1.0
         return float(np.abs(self.K.diagonal) @ self.weights / self.weights.sum()) or 1.0
 
     def _own_kernel(self) -> KernelMatrix:
-        return self.kernel.among(self.design.shifted() if self.linear else self.X)
+        return Linear().among(self.design.shifted()) if self.linear else super()._own_kernel()
 
     @property
     def unit(self) -> float:
@@ -144,7 +151,7 @@ class Machine(KernelModel):
         residuals, mismatch, shifted = {}, 0.0, 0.0
         coef: Any = None
         centre: Any = 0.0
-        if (self.linear or solution.coef is not None) and (design := self.explicit) is not None:
+        if (self.featured or solution.coef is not None) and (design := self.explicit) is not None:
             implied = design.tdot(v)
             coef = implied if solution.coef is None else solution.coef
             f, norm_squared, centre = design.dot(coef), np.sum(coef**2), design.centre @ coef
@@ -216,12 +223,12 @@ class Machine(KernelModel):
         intercept = stretch * (levels.mean() - centre + self.baseline) * self.intercept
         expansion: Any = self.expansion(stretch * v) if coef is None else None
         if coef is not None and not self.linear:
-            expansion = FeatureExpansion(self.kernel, stretch * coef)
+            expansion = self.feature_expansion(stretch * coef)
         return self.fit_type(
             coef=stretch * coef if self.linear else None,
             intercept=float(intercept) if v.ndim == 1 else np.zeros(v.shape[1]),
             objective=float(objective),
-            certificate=certificate,
+            certificate=self.qualified(certificate),
             solver=solution.solver,
             columns=self.columns,
             multipliers={"margin": own["alpha"]} | ({} if hard else {"slack": own["mu"]}),

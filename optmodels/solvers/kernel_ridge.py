@@ -11,7 +11,7 @@ from optmodels import memory, threads
 from optmodels.arrays import EPS, Array
 from optmodels.design.spectrum import Spectrum, of_rows
 from optmodels.kernels.base import SINGLE
-from optmodels.kernels.matrix import TILE, KernelMatrix
+from optmodels.kernels.matrix import APPROXIMATE, TILE, KernelMatrix
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.solution import Solution
 from optmodels.solvers import direct
@@ -32,7 +32,6 @@ def kernel_ridge(model: KernelRidge, tol: float) -> Iterator[Solution]:
             yield replace(solution, coef=None, dual=solution.coef)
         return
     rows, lam = np.flatnonzero(model.weights), model.lam or 0.0
-    memory.require_room(len(rows), len(rows), "The kernel matrix", "Use fewer rows.")
     K, diagonal = model.K.take(rows, rows), lam / model.weights[rows]
     y, v = model.y[rows] - model.y_centre, np.zeros(model.n)
     rounding = SINGLE * np.abs(K.diagonal).max() * len(rows) ** 0.5
@@ -46,12 +45,14 @@ def kernel_ridge(model: KernelRidge, tol: float) -> Iterator[Solution]:
             yield Solution("cholesky", v.copy())
         v[rows] = _conjugate_gradients(K, diagonal, balanced, y)
         yield Solution("cholesky", v.copy())
+        del inverse, balanced  # the next attempt needs the factor's memory
     yield Solution("eigendecomposition", kernel_spectrum(model).coefficients(np.array([lam]))[0])
 
 
 def _cholesky(K: KernelMatrix, diagonal: Array, kind: Any) -> Callable[[Array], Array] | None:
     """A function that applies (K + diag)⁻¹ in this precision; only one triangle is formed."""
     n = len(diagonal)
+    memory.require_room(n, n, "The kernel matrix", APPROXIMATE, np.dtype(kind).itemsize / 8)
     A = np.empty((n, n), kind)
     K = K.rounded() if kind is np.float32 else K
 
@@ -110,6 +111,7 @@ def _conjugate_gradients(
 
 
 def kernel_spectrum(model: KernelRidge) -> Spectrum:
+    model.require_room_to_decompose()
     rows = np.flatnonzero(model.weights)
     K = model.K.take(rows, rows).toarray()
     return of_rows(K, model.weights, model.y - model.y_centre, model.intercept)

@@ -60,6 +60,9 @@ class Linear:
         design, box, p = self.design, self.box, self.p
         memory.require_room(p, p, "The Newton matrix", "Use fewer columns.")
         rows = box.rows[chosen]
+        if not design.sparse:  # the rows are gathered, and then joined with the levels
+            way_out = "Use fewer rows or columns, or a Nystroem kernel of lower rank."
+            memory.require_room(len(rows), design.p, "The interior point's rows", way_out, 2)
         top = design.shifted()[rows].T if design.sparse else design.rows(rows).T
         levels = box.groups[chosen] == np.arange(self.levels)[:, None]
         bounds = [box.target[chosen], weight * box.lower[chosen], weight * box.upper[chosen]]

@@ -9,7 +9,6 @@ import numpy as np
 
 from optmodels.arrays import EPS, Array
 from optmodels.design.spectrum import spectrum
-from optmodels.fits.base import FeatureExpansion
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.models.penalised import Penalised, Ridge
 from optmodels.solvers.batch import Batch, KernelScores, LinearScores
@@ -47,16 +46,21 @@ def kernel_ridge_path(model: KernelRidge, name: str, lams: Array, tol: float) ->
     if model.explicit is not None:
         if (batch := ridge_path(model.explicit, name, lams, tol)) is None:
             return None
-        fits = [model.from_explicit(batch.fit(i)) for i in range(len(lams))]
-        scores = KernelScores(FeatureExpansion(model.kernel, batch.coefs.T), batch.intercepts)
-        coefs = np.array([fit.coef for fit in fits])
-        return replace(batch, fit=fits.__getitem__, coefs=coefs, scores=scores)
+        V = model.row_weights(batch.coefs, lams)
+        fits = [model.from_explicit(batch.fit(i), v) for i, v in enumerate(V)]
+        scores = KernelScores(model.feature_expansion(batch.coefs.T), batch.intercepts)
+        return replace(batch, fit=partial(_detached, fits), coefs=V, scores=scores)
     known = kernel_spectrum(model)
     points = model.examine(known.coefficients(lams), None, lams)
     fit = partial(model.fit_at, points, lams, "eigendecomposition", tol)
     scores = KernelScores(model.expansion(points.V.T), points.intercepts)
     df = known.degrees_of_freedom(lams)
     return Batch(fit, points.V, points.intercepts, points.audit.errors, scores, df)
+
+
+def _detached(fits: list[Any], i: int) -> Any:
+    """A fit with its own copy of its coefficients, which does not keep the whole path's alive."""
+    return replace(fits[i], coef=fits[i].coef.copy())
 
 
 def leave_one_out(model: Any, lams: Array) -> Callable[[Array], Array] | None:

@@ -1,6 +1,7 @@
 """The SVM fast paths: an interior point or dual descent on features, and block SMO on kernels."""
 
 from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +12,8 @@ from optmodels.arrays import EPS, Array, read_only, squared_norms
 from optmodels.design.columns import for_loops
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
+from optmodels.errors import InputError
+from optmodels.kernels.cache import allowance
 from optmodels.kernels.matrix import pivoted_cholesky
 from optmodels.models.box_qp import BoxQP
 from optmodels.models.machine import Machine
@@ -35,8 +38,8 @@ MOST_PASSES, PATIENCE = 20000, 1e8
 
 def automatic(model: Machine, tol: float) -> Iterator[Solution]:
     problem = model.problem
-    if model.linear and problem.channels is None:
-        design = model.design
+    if model.featured and problem.channels is None:
+        design = model.feature_design
         narrow = design.p <= min(MOST_COLUMNS, max(design.n, 100))
         guess, band = None, 0
         if design.p > MANY_COLUMNS and design.n > SMALL and not isinstance(model, HardMarginSVM):
@@ -55,8 +58,11 @@ def dual_descent(
     model: Machine, problem: BoxQP, tol: float, passes: float
 ) -> Generator[Solution, None, Array]:
     """Returns the coefficients and levels that it reached."""
-    design, free_sums = model.design, problem.totals is None
-    X = design.shifted() if design.sparse else design.rows(slice(None))
+    design, free_sums = model.feature_design, problem.totals is None
+    if model.low_rank:  # centring would cost a copy, and the dual point is the same without it
+        X = design.X
+    else:
+        X = design.shifted() if design.sparse else design.rows(slice(None))
     X = X if design.sparse else np.ascontiguousarray(X)
     sizes, a = squared_norms(X), problem.start()
     box = np.column_stack([problem.target, problem.lower, problem.upper, sizes[problem.rows]])
@@ -91,16 +97,16 @@ def smo(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
             yield Solution("smo", dual=polished(solver))
             solver.start(solver.a, exactly=True)
             aim /= 4
+        entries = allowance(8 * MOST_FEATURE_ENTRIES) // 8
         rank = min(
-            int(np.sqrt(work / (INTERIOR_POINT_COST * len(problem)))),
-            MOST_FEATURE_ENTRIES // len(problem),
+            int(np.sqrt(work / (INTERIOR_POINT_COST * len(problem)))), entries // len(problem)
         )
         if not factored and problem.channels is not None:
-            columns = min(model.n, model.design.p) if model.linear else model.n
+            columns = min(model.n, model.feature_design.p) if model.featured else model.n
             if model.n <= MOST_TWIN_ROWS and columns * problem.width <= rank:
                 yield from _by_clarabel(model)
                 factored, pauses = True, 2
-        elif not factored and (features := _features(model, rank)) is not None:
+        elif not factored and (features := _features(model, rank, entries)) is not None:
             yield from _on_features(model, problem, *features)
             factored, pauses = True, 2
         solver.start(solver.a, exactly=True)
@@ -123,10 +129,10 @@ ToCoef = Callable[[Array], Array | None]
 """From the weights of features to the model's coefficients, if it has any."""
 
 
-def _features(model: Machine, rank: int) -> tuple[Design, ToCoef] | None:
+def _features(model: Machine, rank: int, entries: int) -> tuple[Design, ToCoef] | None:
     """At most `rank` columns whose rows have the inner products K, if there are such."""
     design, weights = model.explicit, model.sample_weight
-    if design is None or design.n * design.p > MOST_FEATURE_ENTRIES:
+    if design is None or design.n * design.p > entries:
         factor = pivoted_cholesky(model.K, rank)
         return factor and (Design(read_only(factor[0]), weights, model.centred), lambda w: None)
     if min(design.n, design.p) > rank:
@@ -168,7 +174,8 @@ def _by_clarabel(model: Machine) -> Iterator[Solution]:
     from optmodels.builders.svm import primal
     from optmodels.solvers.generic import generic
 
-    return generic("clarabel", partial(primal, model), "clarabel")
+    with suppress(InputError):  # no room for it, so SMO goes on
+        yield from generic("clarabel", partial(primal, model), "clarabel")
 
 
 def _capped(problem: BoxQP, cap: float) -> BoxQP:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from optmodels import memory
 from optmodels.arrays import ROUNDING, Array
 from optmodels.errors import InputError
 from optmodels.kernels.matrix import stored
@@ -18,6 +19,8 @@ from optmodels.solvers.svm import first_pause, polished
 
 # Rows up to which the exact path, which has a few knots for each and holds K, is followed.
 MOST_ROWS = 5000
+# Matrices of Q's size that it holds: about two knots a variable, and eight vectors a knot.
+KNOT_COPIES = 16
 # The exact path ends where α·K has grown this large, and rounding leaves f only nine digits.
 LAST = 1e6
 # Conditions that hold this closely, relative to their terms, are met together.
@@ -25,8 +28,9 @@ TIE = 1e-9
 
 
 def svm_path(model: Machine, name: str, values: Any, tol: float) -> Batch | None:
-    if name != "C" or (model.linear and not isinstance(values, str)):
-        return None  # an interior point gains nothing from a warm start
+    # An interior point gains nothing from a warm start, but all values share the features.
+    if (model.featured and model.explicit and not isinstance(values, str)) or name != "C":
+        return None
     note = ""
     if isinstance(values, str):
         values, duals, note = _knots(model)
@@ -41,7 +45,7 @@ def svm_path(model: Machine, name: str, values: Any, tol: float) -> Batch | None
     )
     F = (
         [None] * len(values)
-        if model.linear
+        if model.featured
         else model.K.symmetric_times(V.reshape(model.n, -1)).reshape(V.shape).swapaxes(0, 1)
     )
     fits = [
@@ -51,7 +55,7 @@ def svm_path(model: Machine, name: str, values: Any, tol: float) -> Batch | None
     batch = replace(
         of_fits(fits, np.array([len(fit.support) for fit in fits])), values=values, note=note
     )
-    if model.linear or V.ndim > 2:
+    if model.featured or V.ndim > 2:
         return batch
     return replace(batch, scores=KernelScores(model.expansion(V), batch.intercepts))
 
@@ -78,10 +82,15 @@ def _knots(model: Machine) -> tuple[Array, list[Array], str]:
     At each knot the direction solves a small BoxQP over the rows on the margin, which settles ties,
     duplicate rows and singular kernels alike.
     """
-    if model.n > MOST_ROWS or model.doubt:
-        reason = model.doubt or f"there are over {MOST_ROWS} rows"
+    rates = model.replace(C=1.0).problem
+    if model.n <= MOST_ROWS:
+        count, copies = len(rates), KNOT_COPIES
+        memory.require_room(
+            count, count, 'The matrix of C="knots"', "Give a grid of values.", copies
+        )
+    if reason := f"there are over {MOST_ROWS} rows" if model.n > MOST_ROWS else model.doubt:
         raise InputError(f'C="knots" is not available, as {reason}; give a grid of values.')
-    K, rates = model.K.toarray(), model.replace(C=1.0).problem
+    K = model.K.toarray()
     Q = K[np.ix_(rates.rows, rates.rows)] + (rates.totals is None)
     size, reach = Q.diagonal().max() or 1.0, rates.upper - rates.lower
     C = 1e-3 * model.f_unit / (size * reach.sum())
