@@ -1,5 +1,6 @@
 """Array types and the rounding constants that every layer shares."""
 
+import mmap
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
-"""A dense float64 array or a SciPy CSR array."""
+"""A dense float64 array or a SciPy CSR array; a memory map may have any real type and layout."""
 Index: TypeAlias = Array | slice
 
 EPS = float(np.finfo(float).eps)
@@ -18,6 +19,20 @@ ROUNDING = 8 * EPS
 
 def is_sparse(X: Matrix) -> bool:
     return hasattr(X, "tocsr")
+
+
+def is_lazy(X: Any) -> bool:
+    """Whether this is one of Dask's collections."""
+    return type(X).__module__.startswith("dask.")
+
+
+def is_mapped(X: Any) -> bool:
+    """Whether this is a matrix in a memory map, and too large to be copied without thought."""
+    if not isinstance(X, np.ndarray) or X.size < 2**17 or X.ndim != 2 or np.ma.isMaskedArray(X):
+        return False
+    while isinstance(X, np.ndarray):
+        X = X.base
+    return isinstance(X, mmap.mmap)
 
 
 def dense(X: Matrix) -> Array:

@@ -12,7 +12,7 @@ from optmodels.errors import InputError, OptModelsError
 from optmodels.models.base import Model
 from optmodels.routes import GENERIC, routes
 from optmodels.tables import Table, Tabular
-from optmodels.verbs import solve, tolerance
+from optmodels.verbs import NO_TWIN, solve, tolerance
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,7 @@ def crosscheck(
     """
     routes(model)
     model.require_stated()
+    model.require_rows("A cross-check", NO_TWIN)
     tol = tolerance(model, tol)
     rows: list[Route] = []
     reference = None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import Array, Matrix
+from optmodels.arrays import Array, Matrix, is_lazy
 from optmodels.errors import InputError
 
 # The matrix is sparse once it has this many indicator columns, and this many for each source.
@@ -32,6 +32,7 @@ def wrapped(name: str, frame: Any) -> Any:
     import narwhals.stable.v2 as nw
     from narwhals.exceptions import DuplicateError
 
+    validation.require_in_memory(name, frame)
     try:
         return nw.from_native(frame, eager_only=True)
     except DuplicateError:
@@ -101,16 +102,20 @@ class Coding:
                 names.append(str(source))
         return names
 
+    def places(self, name: str, given: Any) -> list[int]:
+        """Where each source is among another frame's column names."""
+        place = {source: j for j, source in enumerate(given)}
+        if missing := [source for source in self.sources if source not in place]:
+            raise InputError(
+                f"{name} lacks the column {missing[0]!r}, which the model was fitted on."
+            )
+        return [place[source] for source in self.sources]
+
     def apply(self, name: str, frame: Any) -> Matrix:
         """The matrix, whose numbers are still to be checked. Columns are found by name."""
         table = wrapped(name, frame)
-        if (given := tuple(table.columns)) != self.sources:
-            place = {source: j for j, source in enumerate(given)}
-            if missing := [source for source in self.sources if source not in place]:
-                raise InputError(
-                    f"{name} lacks the column {missing[0]!r}, which the model was fitted on."
-                )
-            table = table[:, [place[source] for source in self.sources]]
+        if tuple(table.columns) != self.sources:
+            table = table[:, self.places(name, table.columns)]
         if not self.levels and _is_plain(native := table.to_native()):
             return native.to_numpy(np.float64) if is_labelled(native) else table.to_numpy()
         n, widths = len(table), self.widths
@@ -180,7 +185,9 @@ def _codes(name: str, column: Any, levels: tuple[Any, ...]) -> Array:
 
 def index_of(*values: Any) -> Any:
     """The row labels of the first of these that has any."""
-    return next((value.index for value in values if is_labelled(value)), None)
+    return next(
+        (value.index for value in values if is_labelled(value) and not is_lazy(value)), None
+    )
 
 
 def require_aligned(**indexes: Any) -> None:

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -40,11 +40,15 @@ class Bar:
                     self.display.close()
 
     def over(self, items: Sequence[Item]) -> Iterator[Item]:
-        """The items, each of which counts as a step once the next is asked for."""
+        """`counted`, where the items are the whole task."""
         self.total = len(items)
+        return self.counted(items)
+
+    def counted(self, items: Iterable[Item], steps: int = 1) -> Iterator[Item]:
+        """The items, each of which counts as some steps once the next is asked for."""
         for item in items:
             yield item
-            self.advance()
+            self.advance(steps)
 
     def advance(self, steps: int = 1) -> None:
         if Bar._shown is not None:

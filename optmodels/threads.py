@@ -88,6 +88,18 @@ def threaded_blas(flops: float) -> Iterator[None]:
             serial_blas.hold()
 
 
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keep to this thread, as a task should whose scheduler has other uses for the cores."""
+    before = getattr(_local, "stop", None)
+    _local.stop = before or threading.Event()
+    try:
+        with serial_blas:
+            yield
+    finally:
+        _local.stop = before
+
+
 def _in_worker() -> bool:
     return getattr(_local, "stop", None) is not None
 

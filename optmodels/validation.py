@@ -7,15 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from optmodels.arrays import Array, Matrix, dense, is_sparse, read_only
+from optmodels.arrays import Array, Matrix, dense, is_lazy, is_mapped, is_sparse, read_only
 from optmodels.errors import InputError
 
 # Sizes between the reciprocal of this and this can be squared and multiplied within float64.
 MAX_MAGNITUDE = 1e75
 
 
+def require_in_memory(name: str, value: Any, way_out: str = "") -> None:
+    if is_lazy(value):
+        raise InputError(
+            f"{name} is a Dask collection, which is never pulled into memory unasked. {way_out}"
+            f"If it fits, pass {name}.compute()."
+        )
+
+
 def as_array(name: str, value: Any) -> Array:
     """`value` as an array of its own type."""
+    require_in_memory(name, value)
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise InputError(f"{name} has masked entries; drop or fill them.")
     try:
@@ -45,9 +54,8 @@ def numbers(name: str, value: Any) -> Array:
 def require_finite(name: str, array: Matrix, coding: Any = None) -> None:
     """`coding` is that of the frame which the array came from, if it did."""
     values = array.data if is_sparse(array) else array
-    if np.isfinite(values).all():
+    if (first := _first_not_finite(values)) is None:
         return
-    first = np.argwhere(~np.isfinite(values))[0]
     place = [axis[first[0]] for axis in array.tocoo().coords] if is_sparse(array) else first
     what = "NaN" if np.isnan(values[tuple(first)]) else "an infinite value"
     if coding is not None:
@@ -57,6 +65,18 @@ def require_finite(name: str, array: Matrix, coding: Any = None) -> None:
             "drop or fill it."
         )
     raise InputError(f"{name} contains {what} at {[int(i) for i in place]}; it must be finite.")
+
+
+def _first_not_finite(values: Array) -> Any:
+    if values.size < 2**20:
+        return None if np.isfinite(values).all() else np.argwhere(~np.isfinite(values))[0]
+    lines = values.T if (flip := values.ndim == 2 and values.flags.f_contiguous) else values
+    for start in range(0, len(lines), height := 2**19 * len(lines) // lines.size + 1):
+        if not (finite := np.isfinite(lines[start : start + height])).all():
+            first = np.argwhere(~finite)[0]
+            first[0] += start
+            return first[::-1] if flip else first
+    return None
 
 
 def require_moderate(name: str, size: float) -> None:
@@ -69,12 +89,25 @@ def require_moderate(name: str, size: float) -> None:
 
 def matrix(name: str, value: Any) -> Matrix:
     """A finite, contiguous float64 matrix, or a canonical CSR array of its own."""
-    require_finite(name, X := unread_matrix(name, value))
+    require_finite(name, X := _clean(name, value))
     return X
 
 
 def unread_matrix(name: str, value: Any) -> Matrix:
-    """The same, for a caller that reads every entry anyway and so finds any that is not finite."""
+    """The same for a `Design`, which finds any entry that is not finite, and reads a memory map as
+    it is."""
+    return stored_matrix(name, value) if is_mapped(value) else _clean(name, value)
+
+
+def stored_matrix(name: str, value: Any) -> Matrix:
+    """The same, but any array of real numbers stays in its own type and layout."""
+    real = isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and value.ndim == 2
+    if real and value.size and not np.ma.isMaskedArray(value):
+        return read_only(np.asarray(value))
+    return _clean(name, value)
+
+
+def _clean(name: str, value: Any) -> Matrix:
     X = value if is_sparse(value) else numbers(name, value)
     if X.ndim != 2:
         hint = " For one feature use x[:, None]; for one row, x[None, :]." if X.ndim == 1 else ""
@@ -115,12 +148,17 @@ def vector(name: str, value: Any, rows: int, *, several: bool = False) -> Array:
     return read_only(array.copy())
 
 
-def weights(value: Any, rows: int, name: str = "sample_weight") -> Array | None:
-    if value is None:
-        return None
+def counts(value: Any, rows: int, name: str = "sample_weight") -> Array:
     array = vector(name, value, rows)
     if array.min() < 0:
         raise InputError(f"{name} is negative at row {array.argmin()}; weights must be ≥ 0.")
+    return array
+
+
+def weights(value: Any, rows: int, name: str = "sample_weight") -> Array | None:
+    if value is None:
+        return None
+    array = counts(value, rows, name)
     if not array.any():
         raise InputError(f"{name} is zero in every row; at least one weight must be positive.")
     return array

@@ -16,6 +16,8 @@ from optmodels.solution import Certificate, Solution
 if TYPE_CHECKING:
     from optmodels.builders.twin import Twin
 
+NO_TWIN = "Use the default solver, or the twin on a sample of the rows."
+
 
 def solve(
     model: Model, solver: str | None = None, *, form: str | None = None, tol: float | None = None
@@ -97,6 +99,7 @@ def _candidates(model: Model, solver: str, form: str | None, tol: float) -> Iter
     table = routes(model)
     validation.choice(f"solver for {type(model).__name__}", solver, [*table.fast, *GENERIC])
     if solver in GENERIC:
+        model.require_rows("A CVXPY twin", NO_TWIN)
         from optmodels.solvers.generic import generic
 
         yield from generic(solver, partial(table.builder(_form(model, form)), model.core), solver)
@@ -129,6 +132,7 @@ def to_cvxpy(model: Model, form: str | None = None) -> "Twin":
     """
     build = routes(model).builder(_form(model, form))
     _require_whole(model, "to_cvxpy")
+    model.require_rows("A CVXPY twin", NO_TWIN)
     return build(model.afresh().core)
 
 

@@ -25,13 +25,13 @@ def glmnet(model: GLMNet, attempt: Attempt = FIRST) -> Twin:
     rows, gaussian = np.flatnonzero(family.s), problem.regression is not None
     # η moves in units of `reach`, and the loss in units of `size`.
     reach = RESOLUTION * problem.unit / design.total**0.5 if gaussian else 1.0
-    size = reach**2 * design.total if gaussian else RESOLUTION**2 * problem.null[1].w.sum()
+    size = reach**2 * design.total if gaussian else RESOLUTION**2 * problem.null.curvature
     l1, l2 = lam * penalty.l1[:p], lam * penalty.l2[:p]
     units = 1 / or_one(
         np.sqrt(design.norms**2 / (reach**2 * design.total) + l2 / size + (l1 / size) ** 2)
     )
     usable = (design.norms > 0) & (penalty.lower < penalty.upper)[:p]
-    b, level = np.zeros((p, K)), problem.null[0]
+    b, level = np.zeros((p, K)), problem.null.level
     if attempt.earlier is not None:
         b, level = model.inward(attempt.earlier.coef, attempt.earlier.intercept)
         b = b.reshape(K, p).T

@@ -1,56 +1,170 @@
-"""A few rows that stand in for many, wherever only means and sums of squares matter."""
+"""A few rows that stand in for many, wherever only means and sums of squares matter.
 
-from collections.abc import Sequence
+Solvers work on the stand-ins. Certificates and refinement go back to the row blocks, if there are
+any, for one pass each.
+"""
+
 from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
-from optmodels import validation
-from optmodels.arrays import Array, Matrix, or_one
-from optmodels.design.matrix import Design
+from optmodels import memory
+from optmodels.arrays import Array, read_only
+from optmodels.blocks.base import Block, Blocks
+from optmodels.columns import Columns
+from optmodels.design.factor import Factor
+from optmodels.design.matrix import Design, add_precisely
+from optmodels.design.moments import HARMLESS_OFFSET, Moments
 from optmodels.design.regression import Regression
+from optmodels.design.scatter import Scatter
+from optmodels.errors import InputError
+
+# p × p matrices that are held at once: the scatter, its factor, the stand-ins, a solver's own.
+COPIES = 12
 
 
-@dataclass(frozen=True)
-class Scatter:
-    """The total weight, the means of [X y] less some origin, and the scatter about those means."""
+@dataclass(frozen=True, eq=False)
+class Condensed:
+    """The rows of a model, known by their scatter; the last of its columns are the responses.
 
-    total: float
-    means: Array
-    scatter: Array
+    Attributes
+    ----------
+    y_shape
+        The shape of one row of y.
+    counts
+        For each block, how many weighted rows have y ≤ ½ and how many have more.
+    has_offset, classes
+        What a generalised linear model needs to know of the rows besides.
+    """
+
+    scatter: Scatter
+    columns: Columns
+    y_shape: tuple[int, ...] = ()
+    blocks: Blocks | None = None
+    counts: Any = None
+    has_offset: bool = False
+    classes: Array | None = None
 
     @classmethod
-    def of(cls, X: Matrix, y: Array, weights: Array | None, origin: Array) -> "Scatter":
-        design = Design(validation.unread_matrix("X", X), weights, centred=True)
-        data = Regression(design, y)
-        (G, products), Y = data.gram, data.Y
-        means = np.r_[design.centre_from(origin[: design.p]), data.y_centre - origin[design.p :]]
-        return cls(
-            design.total, means, np.block([[G, products.T], [products, (Y * design.weights) @ Y.T]])
-        )
+    def of(cls, blocks: Any, **known: Any) -> "Condensed":
+        """One pass, which also finds whatever is wrong with the rows."""
+        (p,) = blocks.columns.shape
+        memory.require_room(p, p, "The Gram matrix", "Use fewer columns.", COPIES)
+        found = blocks.reduce(partial(_tally, blocks.columns.coding), _pooled)
+        if found is None:
+            raise InputError("X has no rows, or sample_weight is zero in every one.")
+        scatter, y_shape, counts = found
+        return cls(scatter, blocks.columns, y_shape, blocks, counts, **known)
 
-    @classmethod
-    def pooled(cls, parts: Sequence["Scatter"]) -> "Scatter":
-        """Only positive terms are added (Chan, Golub and LeVeque), so no digits cancel."""
-        totals, means = (
-            np.array([part.total for part in parts]),
-            np.array([part.means for part in parts]),
-        )
-        mean = means[0] + totals @ (means - means[0]) / totals.sum()
-        apart = (means - mean) * np.sqrt(totals)[:, None]
-        scatter = apart.T @ apart
-        for part in parts:
-            scatter += part.scatter
-        return cls(totals.sum(), mean, scatter)
+    @property
+    def p(self) -> int:
+        return self.columns.shape[0]
 
-    def rows(self) -> tuple[Array, Array]:
-        """Rows of [X y] less the origin, and their weights, that have this scatter: mean ± R."""
-        scale = or_one(np.sqrt(self.scatter.diagonal()))
-        U, order, rank, _ = lapack.dpstrf(self.scatter / scale / scale[:, None])
-        R = np.zeros((max(rank, 1), len(scale)))
-        R[:rank, order - 1] = np.triu(U[:rank])
-        R *= scale * np.sqrt(len(R) / self.total)
-        return np.concatenate([self.means + R, self.means - R]), np.full(
-            2 * len(R), self.total / (2 * len(R))
-        )
+    @cached_property
+    def root(self) -> Array:
+        return self.scatter.factor()
+
+    @cached_property
+    def moments(self) -> Moments:
+        """Of the columns of X, and then of y."""
+        scatter, means = self.scatter, self.scatter.means
+        spreads, sizes = np.linalg.norm(self.root, axis=0), np.abs(means) * scatter.total**0.5
+        shift = means * (sizes > HARMLESS_OFFSET * spreads)
+        rest = (scatter.origin - shift) + scatter.rest
+        return Moments(means, spreads, np.hypot(spreads, sizes), shift, rest)
+
+    def rows(self, centred: bool) -> tuple[Array, Array]:
+        """Rows ±R of [X y] and their weights: their sums of squares are the true ones about the
+        means if `centred`, and otherwise about zero."""
+        total, R = self.scatter.total, self.root
+        R = R if centred else np.vstack([R, total**0.5 * self.scatter.means])
+        R = R * np.sqrt(len(R) / total)
+        return np.vstack([R, -R]), np.full(2 * len(R), total / (2 * len(R)))
+
+
+def scatter_of(block: Block, coding: Any = None) -> Scatter:
+    """An offset is one more column, after y."""
+    weights = None if (block.s == 1).all() else block.s
+    y = block.y if block.offset is None else np.c_[block.y, block.offset]
+    return Scatter.of(block.X, y, weights, careful=True, coding=coding)
+
+
+def _tally(coding: Any, block: Block) -> tuple[Scatter, tuple[int, ...], dict[int, Array]]:
+    high = block.y.reshape(len(block.y), -1)[block.s > 0, 0] > 0.5
+    return scatter_of(block, coding), block.y.shape[1:], {block.place: np.bincount(high, None, 2)}
+
+
+def _pooled(parts: Any) -> Any:
+    scatters, shapes, counts = zip(*parts, strict=True)
+    return Scatter.pooled(scatters), shapes[0], {k: v for part in counts for k, v in part.items()}
+
+
+class CondensedDesign(Design):
+    """Products are with the stand-ins; the columns' statistics are the true ones."""
+
+    def __init__(self, source: Condensed, centred: bool) -> None:
+        (rows, weights), p = source.rows(centred), source.p
+        super().__init__(read_only(np.ascontiguousarray(rows[:, :p])), weights, centred)
+        self.source, self.responses = source, rows[:, p:].copy()
+        self.moments = Moments(*(values[:p] for values in source.moments))
+        self.means, self.spreads, self.raw_norms = self.moments[:3]
+        self.centre, self.rows_summed = self.means * centred, source.scatter.count
+
+
+class CondensedRegression(Regression):
+    """`mix` makes the responses from the scatter's last columns."""
+
+    design: CondensedDesign
+
+    def __init__(self, design: CondensedDesign, mix: Array | None = None) -> None:
+        source, p = design.source, design.p
+        self.mix = np.eye(design.responses.shape[1]) if mix is None else mix
+        super().__init__(design, design.responses @ self.mix)
+        self.y_centre = source.scatter.means[p:] @ self.mix * design.centred
+
+    @property
+    def y_spreads(self) -> Array:
+        return np.linalg.norm(self.design.source.root[:, self.design.p :] @ self.mix, axis=0)
+
+    def factor(self, lam: float = 0.0) -> Factor:
+        if lam not in self._factors:
+            self._factors = {lam: self.qr_factor(lam)}
+        return self._factors[lam]  # type: ignore[return-value]
+
+    def worth_refining(self, factor: Factor) -> bool:
+        return self.design.source.blocks is not None and super().worth_refining(factor)
+
+    @property
+    def small(self) -> bool:
+        return False
+
+    def gradients(self, B: Array, residuals: Array | None = None) -> tuple[Array, Array]:
+        design, source = self.design, self.design.source
+        if source.blocks is None:
+            return super().gradients(B)
+        shift, rest = (values[design.p :] * design.centred for values in source.moments[3:])
+        on_block = partial(_gradients, design.moments, design.centred, shift, rest, self.mix, B)
+        return source.blocks.reduce(on_block)
+
+    def precise_gradient(self, response: int, b: Array) -> Array:
+        design: Any = self.design
+        on_block = partial(_precise_gradient, design.moments, self.mix[:, response], b)
+        return design.source.blocks.reduce(on_block, add_precisely).sum(axis=0)
+
+
+def _responses(block: Block) -> Array:
+    return np.column_stack([block.y] if block.offset is None else [block.y, block.offset])
+
+
+def _gradients(
+    moments: Moments, centred: bool, shift: Array, rest: Array, mix: Array, B: Array, block: Block
+) -> tuple[Array, Array]:
+    Y = mix.T @ ((_responses(block) - shift) - rest).T
+    return Design(block.X, block.s, centred, moments=moments).gradients(B, Y)
+
+
+def _precise_gradient(moments: Moments, mix: Array, b: Array, block: Block) -> Array:
+    design = Design(block.X, block.s, False, moments=moments)
+    return design.precise_gradient(read_only(_responses(block) @ mix), b)

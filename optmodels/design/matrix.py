@@ -1,14 +1,14 @@
 """A weighted, implicitly centred matrix: the one way in which solvers read X."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from optmodels import memory, threads
+from optmodels import compiled, memory, threads
 from optmodels.arrays import EPS, Array, Index, Matrix, dense, is_sparse, read_only
-from optmodels.design.moments import READ_COST, column_moments
+from optmodels.design.moments import READ_COST, Moments, column_moments, is_clean
 
 # Entries up to which X is one tile.
 SMALL = 2**17
@@ -18,6 +18,9 @@ TILE_ENTRIES = 2**18
 TILE_ROWS = 2048
 # Above this density, BLAS on filled-in tiles beats a sparse product of matrices.
 DENSE_ENOUGH = 0.08
+
+# Gram matrices that are held at once: each thread's sum and term, or the sum and its factors.
+GRAM_COPIES = 4
 
 
 class Design:
@@ -31,22 +34,36 @@ class Design:
         Each column's weighted mean, and its weighted norm about that mean.
     centre, norms
         What is subtracted from each column (its mean or zero), and the weighted norm of the rest.
+    rows_summed
+        How many rows' rounding errors a product holds.
     """
 
     def __init__(
-        self, X: Matrix, weights: Array | None, centred: bool, name: str = "X", coding: Any = None
+        self,
+        X: Matrix,
+        weights: Array | None,
+        centred: bool,
+        name: str = "X",
+        coding: Any = None,
+        moments: Moments | None = None,
     ) -> None:
-        """`name` and a frame's `coding` say where an entry is that is not finite."""
+        """`name` and a frame's `coding` say where an entry is that is not finite. X may be a block
+        of rows from a matrix with these `moments`."""
         self.X = X
         self.n, self.p = X.shape
         self.sparse = is_sparse(X)
         self.entries: int = X.size
+        self.rows_summed = self.n
+        self._converts = not (self.sparse or is_clean(X))
         self.centred = centred
         self.weighted = weights is not None
         self.weights = read_only(np.ones(self.n) if weights is None else weights)
         self.total = float(self.n if weights is None else weights.sum())
         self.heaviest = 0 if weights is None else int(weights.argmax())
-        moments = column_moments(name, X, self.weights, self.heaviest, self.total, coding)
+        moments = moments or column_moments(
+            name, X, self.weights, self.heaviest, self.total, coding
+        )
+        self.moments = moments
         self.means, self.spreads, self.raw_norms = moments[:3]
         self.norms = self.spreads if centred else self.raw_norms
         # centre = shift + rest: tiles hold X − shift, and products are corrected for the rest.
@@ -66,25 +83,30 @@ class Design:
         constant = np.flatnonzero((self.spreads == 0) & (self.means != 0))
         return int(constant[0]) if len(constant) else None
 
+    def tiles(self, width: int, spare: int = 0, columns: Array | None = None) -> list[slice]:
+        """The rows of each tile, for a product with `width` columns that leaves `spare` more."""
+        entries = (self.p if columns is None else 4 * len(columns) + 1) + spare
+        height = max(TILE_ENTRIES // entries, min(4 * width, TILE_ROWS, self.n // 2 + 1), 8)
+        return threads.slices(self.n, height)
+
     def reduce(
-        self, work: Callable[[slice, Matrix], Any], width: int = 1, columns: Array | None = None
+        self,
+        work: Callable[[slice, Matrix], Any],
+        width: int = 1,
+        columns: Array | None = None,
+        spare: int = 0,
     ) -> Any:
         """Sum work(rows, tile) over tiles of rows, in threads; `work` may return None.
 
-        `width` is the number of columns that `work` multiplies a tile by. Tiles of dense X may
-        be cut to some `columns`.
+        `width` is the number of columns that `work` multiplies a tile by, and `spare` how many
+        numbers it holds for each row. Tiles of dense X may be cut to some `columns`.
         """
-        if self.sparse:
+        if self.sparse and not spare:
             parts = self._sparse_tiles
-        elif self.entries < SMALL:
+        elif self.entries + self.n * spare < SMALL:
             return work(slice(None), self.shifted())
         else:
-            height = max(
-                TILE_ENTRIES // (self.p if columns is None else 4 * len(columns) + 1),
-                min(4 * width, TILE_ROWS, self.n // 2 + 1),
-                8,
-            )
-            parts = [(rows, None) for rows in threads.slices(self.n, height)]
+            parts = [(rows, None) for rows in self.tiles(width, spare, columns)]
 
         def play(hand: Iterator[tuple[slice, Matrix]]) -> Any:
             total = None
@@ -162,7 +184,10 @@ class Design:
     def _by_rows(self) -> bool:
         """Whether X̃ᵀv is best summed over tiles of rows, not split by columns."""
         return (
-            self.sparse or self.entries < SMALL or (self.n >= self.p and self.X.flags.c_contiguous)
+            self.sparse
+            or self._converts
+            or self.entries < SMALL
+            or (self.n >= self.p and self.X.flags.c_contiguous)
         )
 
     def _used(self, B: Array) -> tuple[Array | None, Array]:
@@ -174,7 +199,7 @@ class Design:
 
     def gram(self, Y: Array, weights: Array | None = None) -> tuple[Array, Array]:
         """X̃ᵀSX̃ and YSX̃ for the rows of Y, in one pass; `weights` stands in for S."""
-        memory.require_room(self.p, self.p, "The Gram matrix", "Use fewer columns.")
+        memory.require_room(self.p, self.p, "The Gram matrix", "Use fewer columns.", GRAM_COPIES)
         s = self.weights if weights is None else weights
         root = np.sqrt(s) if self.weighted or weights is not None else None
         left = np.concatenate([Y, np.ones((1, self.n))])
@@ -196,12 +221,18 @@ class Design:
 
     def outer(self) -> Array:
         """X̃X̃ᵀ, the Gram matrix of the rows."""
-        memory.require_room(self.n, self.n, "The Gram matrix of the rows", "Use fewer rows.")
-        X = self.shifted()
-        with threads.threaded_blas(self.n * self.entries):
-            K = square(X.T)
+        what = "The Gram matrix of the rows"
+        memory.require_room(self.n, self.n, what, "Use fewer rows.", GRAM_COPIES)
+        whole = self.sparse or not (self._converts or self._shift is not None)
+        K, half = None, -0.5 * self._rest @ self._rest
+        for part in threads.slices(self.p, self.p if whole else max(TILE_ENTRIES // self.n, 256)):
+            X = self._stored if whole else self._tile(slice(None), part)
+            with threads.threaded_blas(self.n * X.size):
+                K = _add(K, square(X.T))
+            if self.centred:
+                half = half + X @ self._rest[part]
+        assert K is not None
         if self.centred:
-            half = X @ self._rest - 0.5 * self._rest @ self._rest
             K -= half[:, None] + half
         return K
 
@@ -219,19 +250,39 @@ class Design:
                 else self.X[rows].take(index, 1).T
             )
             if self._shift is not None:
-                block -= self._shift[index, None]
+                block = block - self._shift[index, None]
             np.subtract(block, self._rest[index, None], out=out[:, rows])
 
         parts = threads.slices(self.n, max(2**15 // len(index), 64))
         threads.each(work, parts, 10 * READ_COST * out.size)
 
-    def centre_from(self, origin: Array) -> Array:
-        """centre − origin, to full accuracy however large both are."""
-        return (self.shift - origin) + self._rest
+    def precise_gradient(self, y: Array, b: Array) -> Array:
+        """[X 1]ᵀS(y − [X 1]b) in twice the working precision; it and b are (high, low) pairs."""
+        X, loops = self.X, compiled.compensated
+
+        def work(hand: Iterator[slice]) -> Array:
+            sums = np.zeros(b.shape)
+            for rows in hand:
+                rest = y, self.weights, b, rows.start, rows.stop, sums
+                if self.sparse:
+                    loops.sparse_gradient(X.data, X.indices, X.indptr, *rest)
+                elif self._converts:
+                    tile = read_only(np.array(X[rows], float, order="C"))
+                    loops.dense_gradient(
+                        tile, False, y[rows], self.weights[rows], b, 0, len(tile), sums
+                    )
+                else:
+                    loops.dense_gradient(
+                        *((X, False) if X.flags.c_contiguous else (X.T, True)), *rest
+                    )
+            return sums
+
+        height = TILE_ENTRIES * self.n // (self.entries + 1) + 1
+        return add_precisely(threads.share(work, threads.slices(self.n, height), 40 * self.entries))
 
     def shifted(self) -> Matrix:
         """X less any large column offsets: dense or sparse as X is."""
-        return self._stored if self._shift is None else self._stored - self._shift
+        return self._stored if self.sparse else self._tile(slice(None))
 
     def subset(self, columns: Array) -> "Design":
         """The design of some columns."""
@@ -239,10 +290,10 @@ class Design:
         X = X if self.sparse else read_only(X)
         return Design(X, self.weights if self.weighted else None, self.centred)
 
-    def _tile(self, rows: Index, columns: Array | None = None) -> Matrix:
+    def _tile(self, rows: Index, columns: Index | None = None) -> Matrix:
         tile = self._stored[rows] if columns is None else self._stored[rows][:, columns]
         if self._shift is None:
-            return tile
+            return tile.astype(float) if self._converts else tile
         return tile - (self._shift if columns is None else self._shift[columns])
 
     @cached_property
@@ -258,6 +309,15 @@ class Design:
             tile.indptr = X.indptr[rows.start : rows.stop + 1] - start
             tiles.append((rows, tile))
         return tiles
+
+
+def add_precisely(pairs: Sequence[Array]) -> Array:
+    """The sum of some (high, low) pairs of rows, as such a pair."""
+    total = pairs[0].copy()
+    for pair in pairs[1:]:
+        for part in np.array(pair):
+            compiled.compensated.advance(total, part)
+    return total
 
 
 def scale_rows(X: Matrix, factors: Array) -> Matrix:

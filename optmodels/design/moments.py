@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from optmodels import compiled, threads, validation
-from optmodels.arrays import Array, Matrix, dense, is_sparse
+from optmodels.arrays import Array, Matrix, dense, is_sparse, read_only
 
 # Entries in a piece of work; reading one from memory takes as long as some ten operations.
 PIECE = 2**19
@@ -39,7 +39,7 @@ def column_moments(
         origin = dense(X[[heaviest]])[0]
         sums = _sparse_sums(X, weights, origin)
     else:
-        origin = X[heaviest].copy()
+        origin = X[heaviest].astype(float)
         sums = _dense_sums(X, weights, origin)
     out = np.empty((5, len(origin)))
     extreme = compiled.moments.finish(sums, origin, total, HARMLESS_OFFSET, out)
@@ -49,8 +49,13 @@ def column_moments(
     return Moments(*out)
 
 
+def is_clean(X: Array) -> bool:
+    """Whether BLAS and compiled loops can read this array as it is."""
+    return X.dtype == np.float64 and X.flags.forc and X.flags.aligned
+
+
 def _dense_sums(X: Array, weights: Array, origin: Array) -> Array:
-    if X.flags.c_contiguous:
+    if X.flags.c_contiguous or not is_clean(X):
         add, lines = compiled.moments.by_rows, X
     else:
         add, lines = compiled.moments.by_columns, X.T
@@ -58,10 +63,14 @@ def _dense_sums(X: Array, weights: Array, origin: Array) -> Array:
     def work(hand: Iterator[slice]) -> Array:
         sums = np.zeros((3, len(origin)))
         for part in hand:
-            add(lines, weights, origin, part.start, part.stop, sums)
+            if is_clean(X):
+                add(lines, weights, origin, part.start, part.stop, sums)
+            else:
+                tile = read_only(np.array(X[part], float, order="C"))
+                add(tile, weights[part], origin, 0, len(tile), sums)
         return sums
 
-    parts = threads.slices(len(lines), PIECE // lines.shape[1] + 1)
+    parts = threads.slices(len(lines), PIECE // (1 if is_clean(X) else 8) // lines.shape[1] + 1)
     sums, *others = threads.share(work, parts, READ_COST * X.size)
     return sum(others, sums)
 

@@ -1,7 +1,7 @@
 """A design with its responses, and the summaries of both that squared loss needs."""
 
-from collections.abc import Iterator
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import lapack
@@ -29,6 +29,9 @@ SPARSE_COLUMNS, SPARSE_FLOPS = 3000, 1e10
 # Rounding may excuse no more than this share of ‖y‖, however large the coefficients.
 MOST_NOISE = 1e-2
 
+# Up to this amplification, a large problem's error is a few roundings of its largest coefficient.
+BENIGN = 8.0
+
 
 class Regression:
     """‖y − Xb − b₀‖² in the weighted norm, with the intercept eliminated by centring.
@@ -46,12 +49,21 @@ class Regression:
         compiled.moments.centre(Y, design.weights, design.heaviest, design.centred, self.Y, stats)
         self._factors: dict[float, Factor | None] = {}
 
-    def afresh(self) -> "Regression":
+    def afresh(self) -> Self:
         """The same data, with no summary computed yet."""
-        other = object.__new__(Regression)
-        other.design, other.raw, other.Y = self.design, self.raw, self.Y
-        other.y_centre, other.y_norms, other._factors = self.y_centre, self.y_norms, {}
+        other = object.__new__(type(self))
+        vars(other).update(self.__getstate__())
         return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        derived = ("gram", "triangle", "basis")
+        return {k: v for k, v in vars(self).items() if k not in derived} | {"_factors": {}}
+
+    @property
+    def y_spreads(self) -> Array:
+        """Each response's weighted norm about its mean."""
+        weights = self.design.weights
+        return Design(read_only(self.Y.T), weights, centred=True, name="y").spreads
 
     def intercepts(self, B: Array) -> Array:
         """The best intercept for each row of coefficients."""
@@ -72,7 +84,7 @@ class Regression:
         """R and Qᵀy from S^½X̃ = QR, built up over tiles of rows; Q = I if X is wide."""
         design = self.design
         width = design.p + len(self.Y)
-        memory.require_room(min(design.n, width), width, "The QR factor", "Use fewer columns.")
+        memory.require_room(min(design.n, width), width, "The QR factor", "Use fewer columns.", 6)
 
         def tile(rows: slice) -> Array:
             block = np.empty((rows.stop - rows.start, width), order="F")
@@ -95,7 +107,7 @@ class Regression:
     def column_noise(self) -> Array:
         """How well each column is known: QR's error, plus the rounding of the entries as given."""
         design = self.design
-        size = np.sqrt(max(design.n, design.p))
+        size = np.sqrt(max(design.rows_summed, design.p))
         return ROUNDING * size * design.norms + 4 * EPS * design.raw_norms
 
     @cached_property
@@ -165,24 +177,15 @@ class Regression:
         Z = solve_upper(leading, products[:, basic].T, 1)
         return factorise("normal", A, Z, row_space(A, growth * self.column_noise), lam)
 
+    def worth_refining(self, factor: Factor) -> bool:
+        """Whether the factor's solution may lack digits that residuals can restore."""
+        return bool(factor.rank) and (self.small or factor.amplification > BENIGN)
+
+    def gradients(self, B: Array, residuals: Array | None = None) -> tuple[Array, Array]:
+        """X̃ᵀSr and rᵀSr from the data, for each row of B; see `Design.gradients`."""
+        return self.design.gradients(B, self.Y, residuals)
+
     def precise_gradient(self, response: int, b: Array) -> Array:
         """[X 1]ᵀS(y − [X 1]b) in twice the working precision; b is a (high, low) pair of rows."""
-        design, X, loops = self.design, self.design.X, compiled.compensated
-        data: tuple[object, ...]
-        if design.sparse:
-            add, data = loops.sparse_gradient, (X.data, X.indices, X.indptr)
-        else:
-            add, data = loops.dense_gradient, (X, False) if X.flags.c_contiguous else (X.T, True)
-
-        def work(hand: Iterator[slice]) -> Array:
-            sums = np.zeros(b.shape)
-            for rows in hand:
-                add(*data, self.raw[response], design.weights, b, rows.start, rows.stop, sums)
-            return sums
-
-        height = 4 * TILE_ENTRIES * design.n // (design.entries + 1) + 1
-        sums, *others = threads.share(work, threads.slices(design.n, height), 40 * design.entries)
-        for high, low in others:
-            loops.advance(sums, high)
-            loops.advance(sums, low)
-        return sums[0] + sums[1]
+        high, low = self.design.precise_gradient(self.raw[response], b)
+        return high + low

@@ -1,7 +1,7 @@
 """A loss on the linear predictor η, which has one row per class or response."""
 
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -47,6 +47,18 @@ class Family:
 
     def __init__(self, y: Any, weights: Array) -> None:
         raise NotImplementedError
+
+    @classmethod
+    def read_block(cls, classes: Array | None, y: Any, weights: Array) -> tuple[Array, Array]:
+        """One number and one weight for each row of a block, which need not hold every class."""
+        return cls(y, weights).given, weights
+
+    @classmethod
+    def on_block(cls, y: Array, s: Array) -> Self:
+        """The family on rows that `read_block` has read."""
+        family = object.__new__(cls)
+        family.given, family.y, family.s = y, y[None], s
+        return family
 
     @cached_property
     def response(self) -> Any:

@@ -1,7 +1,7 @@
 """Families whose response is a class."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,8 +27,6 @@ class Multinomial(Family):
         given, n = validation.as_array("y", y), len(weights)
         if given.ndim == 2 and given.shape[1] > 1:
             self.given = counts = validation.vector("y", given, n, several=True)
-            if counts.min() < 0:
-                raise InputError("y has a negative entry; counts and shares must be ≥ 0.")
             names = column_names(y)
             self.classes = np.arange(counts.shape[1]) if names is None else np.array(names)
         else:
@@ -38,7 +36,7 @@ class Multinomial(Family):
                 self.classes, counts = np.arange(2), self._shares(self.given)
             else:
                 counts = 1.0 * (codes[:, None] == np.arange(len(self.classes)))
-        totals = counts.sum(axis=1)
+        totals = _totals(counts)
         self.shares, self.s = counts.T / or_one(totals), weights * totals
         self.y = self.shares
         if len(self.classes) < 2:
@@ -110,6 +108,24 @@ class Binomial(Multinomial):
             )
         return np.c_[1 - y, y]
 
+    @classmethod
+    def read_block(cls, classes: Array | None, y: Any, weights: Array) -> tuple[Array, Array]:
+        given = validation.as_array("y", y)
+        if given.shape[1:] == (2,):
+            counts = validation.vector("y", given, len(weights), several=True)
+            totals = _totals(counts)
+            return counts[:, 1] / or_one(totals), weights * totals
+        assert classes is not None
+        given = validation.per_row("y", given, len(weights))
+        shares = classes.tolist() == [0, 1]
+        return (given if shares else given == classes[1]).astype(float), weights
+
+    @classmethod
+    def on_block(cls, y: Array, s: Array) -> Self:
+        family = super().on_block(y, s)
+        family.shares = np.array([1 - y, y])
+        return family
+
     def first_guess(self, offset: Array) -> Array:
         return np.diff(np.log(self.shares @ self.s)) - offset @ self.s / self.s.sum()
 
@@ -125,6 +141,12 @@ class Binomial(Multinomial):
             return np.stack([1 - share, share], axis=-1)
 
         return _measures(both, lambda eta: both(self.mean(eta))) | {"auc": measures.auc}
+
+
+def _totals(counts: Array) -> Array:
+    if counts.min() < 0:
+        raise InputError("y has a negative entry; counts and shares must be ≥ 0.")
+    return counts.sum(axis=1)
 
 
 def _measures(shares: Any, probabilities: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from optmodels import threads
 from optmodels.arrays import Array, Matrix
+from optmodels.blocks.predictions import blockwise
 from optmodels.columns import Columns
 from optmodels.kernels.base import Kernel
 from optmodels.solution import Certificate
@@ -66,6 +67,7 @@ class Fit(Tabular):
     multipliers: dict[str, Any] = field(default_factory=dict)
     expansion: Any = None
 
+    @blockwise
     def predict(self, X: Any) -> Array:
         """The prediction for each row of X."""
         return self.scores(self.read(X))

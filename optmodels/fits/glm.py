@@ -7,6 +7,7 @@ import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import Array
+from optmodels.blocks.predictions import blockwise
 from optmodels.errors import InputError
 from optmodels.families import FAMILIES
 from optmodels.fits.base import Fit
@@ -36,6 +37,7 @@ class GLMFit(Fit):
         several = self.classes is not None and self.coef.ndim == 2
         return list(map(str, self.classes)) if several else super().outputs  # type: ignore[arg-type]
 
+    @blockwise
     def predict(self, X: Any, kind: str = "response", *, offset: Any = None) -> Array:
         """Predictions for the rows of X.
 

@@ -35,13 +35,13 @@ class Sample:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class LeastSquaresFit(Fit):
-    """A least-squares optimum; `residuals` is y less the fitted values.
+    """A least-squares optimum; `residuals` is y less the fitted values, or None on Dask.
 
     With an intercept, `rank`, `null_space` and `condition` describe the centred X. They are None
     for large sparse X, which is solved without a factorisation.
     """
 
-    residuals: Array
+    residuals: Any
     factor: Factor | None
     sample: Sample
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from optmodels.arrays import Array
+from optmodels.blocks.predictions import blockwise
 from optmodels.fits.base import Fit
 from optmodels.solution import Certificate
 
@@ -39,6 +40,7 @@ class SVMFit(Fit):
         """The rows with α ≠ 0."""
         return np.flatnonzero(self.alpha.reshape(len(self.alpha), -1).any(axis=1))
 
+    @blockwise
     def decision_function(self, X: Any) -> Array:
         """f(x)."""
         return self.scores(self.read(X))
@@ -53,6 +55,7 @@ class RegressorFit(SVMFit):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class OneClassFit(SVMFit):
+    @blockwise
     def predict(self, X: Any) -> Array:
         """+1 inside the region, and −1 outside."""
         return np.where(self.decision_function(X) >= 0, 1, -1)
@@ -78,6 +81,7 @@ class ClassifierFit(SVMFit):
         """Whether each training row is on the right side, but short of the margin."""
         return (self.slack > 0) & ~self.on_margin & ~self.misclassified
 
+    @blockwise
     def predict(self, X: Any) -> Array:
         """Each row's label."""
         f = self.decision_function(X)

@@ -7,13 +7,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from optmodels import frames, measures, validation
-from optmodels.arrays import Array, Index, Matrix
+from optmodels import frames, measures, threads, validation
+from optmodels.arrays import Array, Index, Matrix, is_mapped
+from optmodels.blocks.base import BLOCK_ENTRIES
 from optmodels.columns import Columns, Reader
+from optmodels.design.condensed import Condensed, CondensedDesign
 from optmodels.design.matrix import Design
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
 from optmodels.solution import Solution
+
+ON_DASK = (
+    "LeastSquares, Ridge, Lasso, ConstrainedLeastSquares and GLMNet's gaussian, binomial and "
+    "poisson families do; for a kernel, give them the features of om.kernels.Nystroem."
+)
 
 
 class Model:
@@ -29,6 +36,8 @@ class Model:
     index: Any = None
     """The rows' labels, if they came from pandas."""
     intercept: bool
+    condensed: Condensed | None = None
+    """The rows, if X, y and `sample_weight` only stand in for them."""
     default_tol: float = 1e-6
     needs_dual: ClassVar[bool] = False
     """Whether the certificate needs a dual point that the coefficients do not determine."""
@@ -56,10 +65,20 @@ class Model:
             raise AttributeError(f"A model is frozen: use model.replace({name}=...).")
         self.__dict__[name] = value
 
+    def __sizeof__(self) -> int:
+        """By which joblib sees that a model is worth sending to Dask's workers only once."""
+        return 8 * self.X.size
+
     def __repr__(self) -> str:
         options = [f"{k}={v!r}" for k, v in self._options.items() if v is not None]
         brief = [text if len(text) < 48 else text.split("=")[0] + "=..." for text in options]
-        return f"{type(self).__name__}({', '.join([' × '.join(map(str, self.X.shape)), *brief])})"
+        return f"{type(self).__name__}({', '.join([' × '.join(map(str, self.shape)), *brief])})"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the user's X."""
+        source = self.condensed
+        return self.X.shape if source is None else (source.scatter.count, source.p)
 
     def judge(self, solution: Solution, tol: float) -> Fit:
         """The fit that a solution amounts to, with its certificate, whether or not that holds."""
@@ -140,7 +159,11 @@ class Model:
 
     def for_training(self, rows: Array) -> Self:
         """The model on a fold's training rows, whose fits must be able to score the others."""
-        return self.restrict(rows)
+        if not (is_mapped(self.X) and hasattr(self, "design")):
+            return self.restrict(rows)
+        weights = np.zeros(len(self.y))  # which leaves rows out without copying the others
+        weights[rows] = 1.0 if self.sample_weight is None else self.sample_weight[rows]
+        return self.on_rows(**self._rows(slice(None)) | {"sample_weight": weights})
 
     def complete(self, claim: Solution, fit: Any) -> Solution:
         """Somebody's coefficients, with the dual point of a fit."""
@@ -186,17 +209,19 @@ class Model:
         self, scores: Callable[[Matrix], Array], rows: Array, training: Array
     ) -> Array:
         """Apply the `scores` of fits on the rows `training` to some other rows."""
-        return scores(self.X[rows])
+        if not is_mapped(self.X):
+            return scores(self.X[rows])
+        parts = threads.slices(len(rows), BLOCK_ENTRIES // 4 // self.X.shape[1] + 1)
+        return np.concatenate([scores(self.X[rows[part]]) for part in parts], axis=1)
 
     @property
     def sums_of_squares(self) -> Array | None:
         """The response, if the rows matter only through their means and sums of squares with it."""
         return None
 
-    def on_rows(self, X: Array, y: Array, weights: Array) -> Self:
-        """Such a model on other rows."""
-        rows: dict[str, Any] = {"X": X, "y": y, "sample_weight": weights}
-        return type(self)(**rows, **self._options)
+    def on_rows(self, **rows: Any) -> Self:
+        """This model on a fold's rows, which `_rows` has given or which are `Condensed`."""
+        return type(self)(**rows, **self._options)._with(columns=self.columns)
 
     @property
     def open_parameter(self) -> bool:
@@ -233,6 +258,7 @@ class Model:
 
     def restrict(self, rows: Index) -> Self:
         """The same model on some of its rows; whatever it learns from data, it learns anew."""
+        self.require_rows("restrict", "Give the model those rows of X and y.")
         return self._rebuilt(rows, {})
 
     def _tuned(self, **numbers: Any) -> dict[str, Any]:
@@ -241,6 +267,8 @@ class Model:
 
     def _rows(self, rows: Index) -> dict[str, Any]:
         """The constructor's arguments that have an entry per row."""
+        if self.condensed is not None:
+            return {"X": self.condensed, "y": None}
         weights = None if self.sample_weight is None else self.sample_weight[rows]
         return {"X": self.X[rows], "y": self.y[rows], "sample_weight": weights}
 
@@ -259,11 +287,25 @@ class Model:
 
         `constant` says that the model can fit a constant, which stands for a first level.
         """
+        validation.require_in_memory(
+            name, X, f"{type(self).__name__} does not split by rows. {ON_DASK} "
+        )
         given = {name: X, "y": y, "sample_weight": sample_weight}
         frames.require_aligned(**{key: frames.index_of(value) for key, value in given.items()})
         self.columns, self.X = Columns.learn(name, X, constant, read, y)
         self.index = frames.index_of(X, y)
         self.sample_weight = validation.weights(sample_weight, self.X.shape[0])
+
+    def _take_condensed(self, source: Condensed, centred: bool) -> CondensedDesign:
+        design = CondensedDesign(source, centred)
+        self.condensed, self.columns = source, source.columns
+        self.X, self.sample_weight = design.X, design.weights
+        return design
+
+    def require_rows(self, what: str, way_out: str) -> None:
+        """Refuse something that needs every row at once, if they are Dask's."""
+        if self.condensed is not None:
+            raise InputError(f"{what} needs all the rows in memory, and X is on Dask. {way_out}")
 
     def require_aligned(self, name: str, value: Any) -> None:
         """Refuse a further value for each row whose index is in another order than the rows'."""

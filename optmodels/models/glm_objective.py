@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import validation
-from optmodels.arrays import EPS, ROUNDING, TINY, Array, denoised, or_one
+from optmodels.arrays import EPS, ROUNDING, TINY, Array, denoised, is_mapped, or_one
+from optmodels.blocks.base import Block, Blocks, Slices
+from optmodels.design.condensed import CondensedDesign, CondensedRegression
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
 from optmodels.families import Family, Gaussian, MultiGaussian
@@ -15,11 +16,17 @@ from optmodels.fits.base import Fit
 from optmodels.fits.glm import GLMFit
 from optmodels.models import separation
 from optmodels.models.base import Model
+from optmodels.models.block_loss import BlockLoss
 from optmodels.models.elastic_net import squared_loss_conditions
 from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.models.penalty import Penalty
 from optmodels.models.squared_loss import residual
 from optmodels.solution import Audit, Solution
+
+# Rows per column from which a memory map's whole Hessian is small beside its working columns.
+TALL = 20
+# An error in η too small for any certificate to notice.
+SLIGHT = 1e-13
 
 
 @dataclass(frozen=True)
@@ -56,14 +63,34 @@ class GLMObjective(Model):
         K, design = len(self.family.y), self.design
         if not isinstance(self.family, Gaussian):
             return np.ones(K), np.zeros(K), None
-        y = (self.family.y if self.offset is None else self.family.y - self.offset).T
-        scale = np.ones(K)
+        data = self._regression(scale := np.ones(K))
         if self.standardize_response:
-            scale = or_one(
-                Design(validation.matrix("y", y), self.weights, True).spreads / design.total**0.5
-            )
-        data = Regression(design, y / scale)
+            data = self._regression(scale := or_one(data.y_spreads / design.total**0.5))
         return scale, data.y_centre, data
+
+    def _regression(self, scale: Array) -> Regression:
+        """Of (y − offset) / scale."""
+        if isinstance(design := self.design, CondensedDesign):
+            mix = np.diag(1 / scale)
+            return CondensedRegression(design, np.r_[mix, -mix] if self.has_offset else mix)
+        y = self.family.y if self.offset is None else self.family.y - self.offset
+        return Regression(design, y.T / scale)
+
+    @property
+    def has_offset(self) -> bool:
+        return self.offset is not None if self.condensed is None else self.condensed.has_offset
+
+    @property
+    def blocks(self) -> Blocks | None:
+        """The rows, if a binomial or Poisson loss must be summed over them block by block."""
+        if self.name not in ("binomial", "poisson"):
+            return None
+        if self.condensed is not None:
+            return self.condensed.blocks
+        if not is_mapped(self.X) or self.design.n < TALL * self.design.p:
+            return None
+        offset = None if self.offset is None else self.offset[0]
+        return Slices(whole=Block(0, self.X, self.family.y[0], self.family.s, offset))
 
     @property
     def sigma(self) -> Array:
@@ -82,7 +109,7 @@ class GLMObjective(Model):
         design, family, (scale, _, data) = self.design, self.family, self.responses
         K, offset = len(scale), self.offset
         if data is not None:
-            family, offset = MultiGaussian(data.Y.T, self.weights), None
+            family, offset = MultiGaussian(data.Y.T, design.weights), None
         c = or_one(data.y_norms[0] / design.total**0.5) if data and self.name == "gaussian" else 1.0
         included, prices = np.isfinite(self.factors), self.prices
         lower, upper = (
@@ -92,7 +119,9 @@ class GLMObjective(Model):
         penalty = Penalty(
             K * design.p, np.tile(l1, K), np.tile(l2, K), lower.ravel(), upper.ravel(), self.group
         )
-        offset = np.zeros((K, design.n)) if offset is None else offset.copy()
+        offset = np.zeros(family.y.shape) if offset is None else offset.copy()
+        if (blocks := self.blocks) is not None:
+            return BlockLoss(design, family, penalty, offset, self.intercept, blocks=blocks)
         return PenalisedLoss(design, family, penalty, offset, self.intercept, data)
 
     @property
@@ -112,17 +141,15 @@ class GLMObjective(Model):
         if intercept is None and self.problem.regression is not None:
             return b.ravel(), np.zeros(len(scale))
         if intercept is None:
-            moved = self.problem.predictor(b.reshape(1, -1), np.zeros((1, len(scale))))[0]
-            return b.ravel(), replace(self.problem, offset=moved).null[0]
+            return b.ravel(), self.problem.best_level(b.ravel())
         level = intercept / scale - lowered + b @ self.design.centre
         if self.name == "multinomial":
             level -= level.mean()
         # Under a large offset an intercept cannot be written to full accuracy, which is no fault.
-        problem = self.problem
         noise = ROUNDING * (np.abs(lowered) + np.abs(b) @ np.abs(self.design.centre)).max()
-        step = problem.family.level_step(
-            problem.family.at(problem.predictor(b.reshape(1, -1), level[None]))
-        )[0]
+        if noise < SLIGHT and self.problem.regression is None:
+            return b.ravel(), level
+        step = self.problem.level_step(b.ravel(), level)
         return b.ravel(), level + np.nan_to_num(step - denoised(step, noise))
 
     def outward(self, B: Array, levels: Array) -> tuple[Array, Array]:
@@ -162,7 +189,7 @@ class GLMObjective(Model):
     def explained(self, losses: Array) -> Array:
         """The share of the null deviance that fits with these losses explain."""
         total = self.null_deviance
-        return (total - 2 * (losses - self.problem.family.saturated)) / (total or np.inf)
+        return (total - 2 * (losses - self.problem.null.saturated)) / (total or np.inf)
 
     def _identified(self, B: Array, lams: Array) -> Array:
         """Adding one number to all of a column's coefficients changes no probability.
@@ -189,7 +216,7 @@ class GLMObjective(Model):
         problem = self.problem
         if problem.regression is not None:
             return float(np.sum(problem.regression.y_norms**2))
-        return max(2 * float(problem.null[1].loss[0] - problem.family.saturated), 0.0)
+        return max(2 * (problem.null.loss - problem.null.saturated), 0.0)
 
     def judge(self, solution: Solution, tol: float) -> GLMFit:
         b, level = self.inward(solution.coef, solution.intercept)
@@ -211,7 +238,7 @@ class GLMObjective(Model):
             classes=self.family.classes,
             deviance_explained=float(points.explained[i]),
             null_deviance=self.null_deviance,
-            needs_offset=self.offset is not None,
+            needs_offset=self.has_offset,
         )
 
     def fitted(self, fit: Fit) -> Array:
@@ -225,7 +252,7 @@ class GLMObjective(Model):
 
     def blur(self, fit: Fit) -> float:
         """The gap is relative to the deviance, which a Poisson objective may be far below."""
-        base = self.problem.family.normalised(np.array(self.problem.family.saturated))
+        base = self.problem.family.normalised(np.array(self.problem.null.saturated))
         return float(
             2 * fit.certificate.tol * abs(base) + EPS**0.75 * self.null_deviance / self.design.total
         )

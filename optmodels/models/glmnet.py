@@ -1,14 +1,17 @@
 """glmnet's penalised generalised linear models."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import Array, Index
+from optmodels.arrays import Array, Index, is_lazy
 from optmodels.columns import Columns
+from optmodels.design.condensed import Condensed
 from optmodels.errors import InputError
 from optmodels.families import FAMILIES, Gaussian
+from optmodels.models.base import ON_DASK, Model
 from optmodels.models.glm_objective import GLMObjective
 
 
@@ -87,16 +90,14 @@ class GLMNet(GLMObjective):
         self.lam = lam if lam is None else validation.scalar("lam", lam)
         self.intercept = validation.flag("intercept", intercept) and family != "cox"
         centred = self.intercept or family == "cox"
-        self._take_rows(X, y, sample_weight, validation.unread_matrix, centred)
-        self.require_aligned("offset", offset)
-        n, p = self.X.shape
-        self.family = FAMILIES[family](
-            y, np.ones(n) if self.sample_weight is None else self.sample_weight
-        )
+        if is_lazy(X):
+            X = _condense(X, y, family, centred, sample_weight, offset)
+        if isinstance(X, Condensed):
+            self._take_stand_ins(X, centred)
+        else:
+            self._take_data(X, y, sample_weight, offset, centred)
         self.y, self.weights, K = self.family.given, self.family.s, len(self.family.y)
-        self.offset = None if offset is None else validation.offsets(offset, n, K)
-        weights = None if (self.weights == 1).all() else self.weights
-        self.design = self._design(weights, centred)
+        n, p = self.shape
 
         self.l1_ratio = validation.share("l1_ratio", l1_ratio)
         self.standardize = validation.flag("standardize", standardize)
@@ -147,6 +148,36 @@ class GLMNet(GLMObjective):
             "intercept": intercept,
         }
 
+    def _take_data(self, X: Any, y: Any, sample_weight: Any, offset: Any, centred: bool) -> None:
+        self._take_rows(X, y, sample_weight, validation.unread_matrix, centred)
+        self.require_aligned("offset", offset)
+        n, given = self.X.shape[0], self.sample_weight
+        self.family = family = FAMILIES[self.name](y, np.ones(n) if given is None else given)
+        self.offset = None if offset is None else validation.offsets(offset, n, len(family.y))
+        self.design = self._design(None if (family.s == 1).all() else family.s, centred)
+
+    def _take_stand_ins(self, source: Condensed, centred: bool) -> None:
+        """A binomial or Poisson family has a row or two with the totals of y and the offsets."""
+        self.design = design = self._take_condensed(source, centred)
+        kind, total, (mean, *others) = (
+            FAMILIES[self.name],
+            design.total,
+            source.scatter.means[source.p :],
+        )
+        if issubclass(kind, Gaussian):
+            y = design.responses[:, : -1 if source.has_offset else None]
+            self.family, self.offset = kind(y, design.weights), None
+            return
+        if source.classes is None:
+            self.family = kind([mean], np.array([total]))
+        else:
+            if not 0 < mean < 1:
+                absent = source.classes[int(mean <= 0)]
+                raise InputError(f"y has no row with positive weight in class {absent}.")
+            self.family = kind([0, 1], total * np.array([1 - mean, mean]))
+            self.family.classes = source.classes
+        self.offset = np.full(self.family.y.shape, others[0]) if source.has_offset else None
+
     def require_stated(self) -> None:
         if self.lam is None:
             raise InputError(
@@ -173,15 +204,22 @@ class GLMNet(GLMObjective):
         return self.family.y.argmax(axis=0) if self.family.several else self.family.y[0] > 0.5
 
     def held_out_scores(self, scores: Any, rows: Array, training: Array) -> Array:
-        eta = scores(self.X[rows])
+        eta = super().held_out_scores(scores, rows, training)
         return eta if self.offset is None else eta + self.offset[:, rows].T.reshape(eta.shape[1:])
 
     def for_training(self, rows: Array) -> Self:
-        """A fold must keep every class, and is not cut short by the caps on a path."""
-        other = self._rebuilt(rows, {"max_variables": None, "max_ever_active": None})
+        """A fold must keep every class."""
+        other = Model.for_training(self._uncapped(), rows)
         if len(other.family.y) != len(self.family.y):
             raise InputError("A class of y has no rows to train on; use fewer folds, or merge it.")
         return other
+
+    def on_rows(self, **rows: Any) -> Self:
+        return Model.on_rows(self._uncapped(), **rows)
+
+    def _uncapped(self) -> Self:
+        """A fold is not cut short by the caps on a path."""
+        return self._with(_options=self._options | {"max_variables": None, "max_ever_active": None})
 
     @property
     def sums_of_squares(self) -> Array | None:
@@ -190,14 +228,31 @@ class GLMNet(GLMObjective):
         y = self.family.y if self.offset is None else self.family.y - self.offset
         return y.T.reshape(self.y.shape)
 
-    def on_rows(self, X: Array, y: Array, weights: Array) -> Self:
-        options: Any = self._options | {"max_variables": None, "max_ever_active": None}
-        return type(self)(X, y, sample_weight=weights, **options)
-
     def _rows(self, rows: Index) -> dict[str, Any]:
-        return super()._rows(rows) | {
-            "offset": None if self.offset is None else self.offset[:, rows].T
-        }
+        offset = None if self.offset is None or self.condensed else self.offset[:, rows].T
+        return super()._rows(rows) | {"offset": offset}
+
+
+def _condense(
+    X: Any, y: Any, family: str, centred: bool, sample_weight: Any, offset: Any
+) -> Condensed:
+    from optmodels.blocks.cluster import Cluster, distinct
+
+    if family not in ("gaussian", "binomial", "poisson"):
+        validation.require_in_memory(
+            "X", X, f"The {family} family does not split by rows. {ON_DASK} "
+        )
+    kind, classes = FAMILIES[family], None
+    if family == "binomial":
+        y = y if hasattr(y, "shape") else validation.as_array("y", y)
+        if y.shape[1:] == (2,):
+            classes = np.array(list(getattr(y, "columns", range(2))))
+        else:  # the family judges the labels from a few of them
+            labels = distinct("y", y, 16)
+            classes = kind(labels, np.ones(len(labels))).classes
+    read = partial(kind.read_block, classes)
+    blocks = Cluster.of(X, centred, read, y=y, sample_weight=sample_weight, offset=offset)
+    return Condensed.of(blocks, has_offset=offset is not None, classes=classes)
 
 
 def _factors(penalty_factor: Any, exclude: Any, columns: Columns) -> Array:

@@ -40,7 +40,7 @@ class LeastSquares(SquaredLoss):
     def judge(self, solution: Solution, tol: float) -> LeastSquaresFit:
         design = self.design
         B = np.reshape(solution.coef, (design.p, -1)).T
-        residuals = np.empty((len(B), design.n))
+        residuals = None if self.condensed else np.empty((len(B), design.n))
         given = None if solution.intercept is None else np.reshape(solution.intercept, len(B))
         at = residual(self.regression, B, given, residuals)
         gaps, stationarity = ridge_conditions(self.regression, B, at, np.zeros(len(B)))
@@ -53,7 +53,7 @@ class LeastSquares(SquaredLoss):
             certificate=(_together(audit) if several else audit).certificate(0, tol),
             solver=solution.solver,
             columns=self.columns,
-            residuals=residuals.T if several else residuals[0],
+            residuals=None if residuals is None else residuals.T.reshape(self.y.shape),
             factor=self.regression.factor(),
             sample=self._sample(at.squares),
         )
@@ -67,8 +67,7 @@ class LeastSquares(SquaredLoss):
         data, design = self.regression, self.design
         totals, constant = data.y_norms**2, self.intercept or design.constant_column is not None
         if constant and not self.intercept:
-            means = data.Y @ design.weights / design.total
-            totals = (data.Y - means[:, None]) ** 2 @ design.weights
+            totals = data.y_spreads**2
         centre = design.centre if self.intercept else None
         noise = data.column_noise
         return Sample(design.total, centre, constant, squares, totals, noise, self.observations)

@@ -174,7 +174,7 @@ class Lasso(Penalised):
     def default_grid(self) -> dict[str, Array]:
         design = self.design
         top = 2 * np.abs(design.tdot(design.weights * self.regression.Y[0])).max() or 1.0
-        return {"lam": np.geomspace(top, top * (1e-4 if design.n >= design.p else 1e-2), 100)}
+        return {"lam": np.geomspace(top, top * (1e-4 if self.shape[0] >= design.p else 1e-2), 100)}
 
     @property
     def penalty(self) -> Penalty:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -20,6 +21,42 @@ CHUNK = 2**19
 # Rounding may excuse no more than this share of the null residual.
 MOST_NOISE = 1e-10
 MOST_NEWTON_STEPS, MOST_NEWTON_VARIABLES = 8, 3000
+
+
+class Null(NamedTuple):
+    """The best intercepts with no coefficients; the least loss of any η; and the loss, Σr²/s,
+    Σw²/s and Σw there, for residuals r, curvatures w and weights s."""
+
+    level: Array
+    saturated: float
+    loss: float
+    spread: float
+    typical: float
+    curvature: float
+
+
+class Balanced(NamedTuple):
+    """For some points, a residual that sums to zero as a dual point must.
+
+    Attributes
+    ----------
+    loss, settled
+        The loss at the point, and where the residual was taken.
+    cost
+        What the change of residual adds to the gap; infinite if there is no such residual.
+    pearson, gradients
+        Its χ², and its product with the columns.
+    noise, level_error
+        Its rounding error, and the sum of the point's own residual, both as weighted norms.
+    """
+
+    loss: Array
+    settled: Array
+    cost: Array
+    pearson: Array
+    gradients: Array
+    noise: Array
+    level_error: Array
 
 
 @dataclass
@@ -51,24 +88,47 @@ class PenalisedLoss:
     def store(self) -> ColumnStore:
         return ColumnStore(self.design, self.rounded)
 
-    @cached_property
-    def null(self) -> tuple[Array, Derivatives]:
-        """The best intercepts with no coefficients, and the loss there."""
-        levels = self.family.first_guess(self.offset)[None] * self.intercept
-        at = self.family.at(self.offset + levels[..., None])
+    def _settled(self, eta: Array) -> tuple[Array, Any]:
+        """The best intercepts to add to η, and the derivatives there."""
+        levels = self.family.first_guess(eta)[None] * self.intercept
+        at = self.family.at(eta + levels[..., None])
         for _ in range(100 if self.intercept and self.regression is None else 0):
             if np.abs(step := self.family.level_step(at)).max() <= 1e-12:
                 break
             levels = levels + np.clip(step, -1, 1)
-            at = self.family.at(self.offset + levels[..., None])
+            at = self.family.at(eta + levels[..., None])
         return levels[0], at
+
+    @cached_property
+    def at_null(self) -> tuple[Array, Any]:
+        return self._settled(self.offset)
+
+    @cached_property
+    def null(self) -> Null:
+        (level, at), s = self.at_null, or_one(self.family.s)
+        sums = at.loss[0], (at.r**2 / s).sum(), (at.w**2 / s).sum(), at.w.sum()
+        return Null(level, self.family.saturated, *map(float, sums))
 
     @cached_property
     def unit(self) -> float:
         """The weighted norm of the null residual, which gradients are measured against."""
-        at, s = self.null[1], or_one(self.family.s)
-        floor = 0.0 if self.regression is not None else EPS**0.25 * np.sqrt((at.w**2 / s).sum())
-        return float(max(np.sqrt((at.r**2 / s).sum()), floor, TINY**0.25))
+        floor = 0.0 if self.regression is not None else EPS**0.25 * self.null.typical**0.5
+        return max(self.null.spread**0.5, floor, TINY**0.25)
+
+    def best_level(self, b: Array) -> Array:
+        return self._settled(self.predictor(b[None], np.zeros((1, self.classes)))[0])[0]
+
+    def level_step(self, b: Array, level: Array) -> Array:
+        """Newton's step for the intercepts alone."""
+        return self.family.level_step(self._at(b, level))[0]
+
+    def gradient(self, b: Array, level: Array) -> Array:
+        """Minus the loss's gradient in b."""
+        at = self.at_null[1] if level is self.null.level else self._at(b, level)
+        return self.gradients(at.r)[0]
+
+    def _at(self, b: Array, level: Array) -> Derivatives:
+        return self.family.at(self.predictor(b[None], level[None]))
 
     def predictor(self, B: Array, levels: Array) -> Array:
         """η for each row of B."""
@@ -79,48 +139,52 @@ class PenalisedLoss:
         """Minus the loss's gradient in b, from the residuals at some points."""
         return self.design.tdot(r.reshape(-1, self.design.n).T).T.reshape(len(r), -1)
 
+    @property
+    def points_per_pass(self) -> int:
+        return max(CHUNK // (self.classes * max(self.design.n, self.design.p // 4)), 16)
+
     def audit(self, B: Array, levels: Array, lams: Array, tol: float) -> tuple[Audit, Array]:
         """Certify the rows of B; also returns their losses."""
-        height = max(CHUNK // (self.classes * max(self.design.n, self.design.p // 4)), 16)
         parts = [
-            self._bounds(B[part], levels[part], lams[part])
-            for part in threads.slices(len(B), height)
+            self.bounds(B[part], lams[part], self.balanced(B[part], levels[part]))
+            for part in threads.slices(len(B), self.points_per_pass)
         ]
-        loss, objective, gaps, stationarity, level_error = np.concatenate(parts, axis=1)
-        scale = np.maximum(objective - self.family.saturated, EPS**0.5 * self._null_deviance)
-        for i in np.flatnonzero((gaps > tol * scale) & (stationarity <= 1e3 * tol * self.unit)):
+        audit = self.verdict(bounds := np.concatenate(parts, axis=1))
+        gaps, allowed = audit.shortfall, tol * audit.scale
+        for i in np.flatnonzero((gaps > allowed) & (audit.residuals["stationarity"] <= 1e3 * tol)):
             smooth = self.penalty.smooth(B[i], lams[i]) & (self.norms > 0)
             unpenalised = smooth & (lams[i] * (self.penalty.l1 + self.penalty.l2) == 0)
             for free in (unpenalised, smooth)[: 1 + (len(B) == 1)]:  # a path is cheaper to re-solve
-                if gaps[i] > tol * scale[i] and 0 < free.sum() <= MOST_NEWTON_VARIABLES:
+                if gaps[i] > allowed[i] and 0 < free.sum() <= MOST_NEWTON_VARIABLES:
                     b, level = self._newton(B[i], levels[i], lams[i], np.flatnonzero(free))
-                    _, better, gap, *_ = self._bounds(b[None], level[None], lams[i : i + 1])[:, 0]
-                    gaps[i] = min(gaps[i], max(objective[i] - better, 0.0) + gap)
+                    near = self.balanced(b[None], level[None])
+                    _, better, gap, *_ = self.bounds(b[None], lams[i : i + 1], near)[:, 0]
+                    gaps[i] = min(gaps[i], max(audit.objective[i] - better, 0.0) + gap)
+        return audit, bounds[0]
+
+    def verdict(self, bounds: Array) -> Audit:
+        _, objective, gaps, stationarity, level_error = bounds
+        scale = np.maximum(objective - self.null.saturated, EPS**0.5 * self._null_deviance)
         residuals = {"stationarity": stationarity / self.unit, "intercept": level_error / self.unit}
-        return Audit(objective, gaps, scale, residuals), loss
+        return Audit(objective, gaps, scale, residuals)
 
     @cached_property
     def _null_deviance(self) -> float:
-        loss = self.null[1].loss[0]
-        return float(max(loss - self.family.saturated, EPS**0.25 * abs(loss)))
+        return max(self.null.loss - self.null.saturated, EPS**0.25 * abs(self.null.loss))
 
-    def _bounds(self, B: Array, levels: Array, lams: Array) -> Array:
-        """Rows of the loss, objective, duality gap, and residuals for b and for the intercepts.
+    def noise(self, B: Array, levels: Array, typical: Array) -> Array:
+        """The weighted norm of the rounding error in the residuals, where Σw²/s is `typical`."""
+        size = np.abs(B) @ self.norms / self.design.total**0.5 + np.abs(levels).max(axis=1)
+        size += np.abs(self.offset).max() + (self.regression is None)
+        noise = 4 * ROUNDING * (self.unit + np.sqrt(typical) * size)
+        return np.minimum(noise, MOST_NOISE * self.unit)
 
-        The dual point is the residual under the best intercepts, shrunk by t until it is feasible.
-        That costs the loss at most (1 − t)²·χ², and by convexity at most (1 − t)·deviance.
-        """
+    def balanced(self, B: Array, levels: Array) -> Balanced:
+        """The residuals under the best intercepts."""
         family, root = self.family, self.design.total**0.5
         eta = self.predictor(B, levels)
         at = family.at(eta)
-        size = (
-            np.abs(B) @ self.norms / root + np.abs(levels).max(axis=1) + np.abs(self.offset).max()
-        )
-        typical = np.sqrt(np.einsum("lki,lki,i->l", at.w, at.w, 1 / or_one(family.s)))
-        noise = np.minimum(
-            4 * ROUNDING * (self.unit + typical * (size + (self.regression is None))),
-            MOST_NOISE * self.unit,
-        )
+        noise = self.noise(B, levels, np.einsum("lki,lki,i->l", at.w, at.w, 1 / or_one(family.s)))
         loss, level_error = at.loss, np.abs(at.r.sum(axis=2)).max(axis=1) / root * self.intercept
         unsettled = level_error > noise
         for _ in range(4):
@@ -128,17 +192,52 @@ class PenalisedLoss:
                 eta += np.clip(family.level_step(at), -1, 1)[..., None]
                 at = family.at(eta)
                 unsettled = np.abs(at.r.sum(axis=2)).max(axis=1) / root > noise
-        found = self.penalty.examine(B, self.gradients(at.r), noise, lams, self.norms)
-        short, deviance = 1 - found.shrink, np.maximum(at.loss - family.saturated, 0.0)
-        with np.errstate(invalid="ignore"):
-            gaps = short * np.fmin(short * at.pearson, deviance) + found.gap
-            gaps = np.where(unsettled, deviance + found.value, gaps) + np.maximum(
-                loss - at.loss, 0.0
-            )
-        gaps = excess(gaps, ROUNDING * np.abs(loss))
-        return np.array(
-            [loss, loss + found.value, gaps, found.stationarity, excess(level_error, noise)]
+        cost = np.where(unsettled, np.inf, np.maximum(loss - at.loss, 0.0))
+        return Balanced(loss, at.loss, cost, at.pearson, self.gradients(at.r), noise, level_error)
+
+    def bounds(self, B: Array, lams: Array, at: Balanced) -> Array:
+        """Rows of the loss, objective, duality gap, and residuals for b and for the intercepts.
+
+        The dual point is the balanced residual, shrunk by t until it is feasible. That costs the
+        loss at most (1 − t)²·χ², and by convexity at most (1 − t)·deviance.
+        """
+        found, saturated = (
+            self.penalty.examine(B, at.gradients, at.noise, lams, self.norms),
+            self.null.saturated,
         )
+        short, deviance = 1 - found.shrink, np.maximum(at.settled - saturated, 0.0)
+        with np.errstate(invalid="ignore"):
+            gaps = short * np.fmin(short * at.pearson, deviance) + found.gap + at.cost
+            gaps = np.where(np.isinf(at.cost), at.loss - saturated + found.value, gaps)
+        gaps, level_error = (
+            excess(gaps, ROUNDING * np.abs(at.loss)),
+            excess(at.level_error, at.noise),
+        )
+        return np.array([at.loss, at.loss + found.value, gaps, found.stationarity, level_error])
+
+    def expansion(self, b: Array, level: Array, free: Array) -> tuple[float, Array, Array]:
+        """The loss, its Hessian and minus its gradient, in some coefficients and the intercepts."""
+        (slots, classes), eta = self.variables(free), self.predictor(b[None], level[None])
+        at = self.family.at(eta)
+        with np.errstate(over="ignore", invalid="ignore"):
+            H = self.family.hessian(self.store.A, slots, classes, eta[0], at.w[0])
+            slope = (self.store.A[slots] @ at.r[0].T)[np.arange(len(slots)), classes]
+        return at.loss[0], H, slope
+
+    def reduce_orderings(self, b: Array, level: Array, free: Array, work: Any, merge: Any) -> Any:
+        """`merge` what work(D, differences) makes of the family's `orderings`: for each pair, the
+        difference in its rows of those variables, and in η."""
+        from scipy import sparse
+
+        high, low = self.family.orderings()  # type: ignore[misc]
+        eta, (slots, classes) = (
+            np.append(self.predictor(b[None], level[None]), 0.0),
+            self.variables(free),
+        )
+        Z = sparse.coo_array(self.store.A[slots])
+        places = classes[Z.row] * self.design.n + Z.col, Z.row
+        A = sparse.csr_array((Z.data, places), (len(eta), len(slots)))
+        return work(A[high] - A[low], eta[high] - eta[low])
 
     def variables(self, chosen: Array) -> tuple[Array, Array]:
         """The store's slots and the classes of some coefficients, followed by the intercepts'."""
@@ -156,15 +255,11 @@ class PenalisedLoss:
     def _newton(self, b: Array, level: Array, lam: float, free: Array) -> tuple[Array, Array]:
         """A nearby point where the free coefficients are optimal, for its residual's bound."""
         b, level, penalty, m = b.copy(), level.copy(), self.penalty, len(free)
-        slots, classes = self.variables(free)
         group = free % (len(b) // penalty.size)
         for _ in range(MOST_NEWTON_STEPS):
-            eta = self.predictor(b[None], level[None])
-            at = self.family.at(eta)
-            if not np.isfinite(at.loss[0]):
+            loss, H, slope = self.expansion(b, level, free)
+            if not np.isfinite(loss):
                 break
-            H = self.family.hessian(self.store.A, slots, classes, eta[0], at.w[0])
-            slope = (self.store.A[slots] @ at.r[0].T)[np.arange(len(slots)), classes]
             lengths = or_one(penalty.lengths(b)[group])
             bend, direction = lam * penalty.l1[free] / lengths, b[free] / lengths
             slope[:m] -= (bend + lam * penalty.l2[free]) * b[free]

@@ -1,12 +1,15 @@
 """What the linear models with squared loss share: their data, and the residual at a point."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess
+from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, is_lazy
+from optmodels.design.condensed import Condensed, CondensedRegression
+from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
 from optmodels.fits.base import Fit
 from optmodels.models.base import Model
@@ -61,6 +64,16 @@ class SquaredLoss(Model):
         self, X: Any, y: Any, sample_weight: Any, intercept: Any, *, several: bool = False
     ) -> None:
         self.intercept = validation.flag("intercept", intercept)
+        if is_lazy(X):
+            from optmodels.blocks.cluster import Cluster
+
+            read = partial(_numbers, several)
+            X = Condensed.of(Cluster.of(X, self.intercept, read, y=y, sample_weight=sample_weight))
+        if isinstance(X, Condensed):
+            self.design: Design = (design := self._take_condensed(X, self.intercept))
+            self.y = design.responses.reshape(-1, *X.y_shape)
+            self.regression: Regression = CondensedRegression(design)
+            return
         self._take_rows(X, y, sample_weight, validation.unread_matrix, self.intercept)
         self.y = validation.vector("y", y, self.X.shape[0], several=several)
         self.design = self._design(self.sample_weight, self.intercept)
@@ -91,10 +104,14 @@ class SquaredLoss(Model):
         return self.y
 
 
+def _numbers(several: bool, y: Any, weights: Array) -> tuple[Array, Array]:
+    return validation.vector("y", y, len(weights), several=several), weights
+
+
 def residual(data: Regression, B: Array, intercepts: Any, keep: Array | None = None) -> Residual:
     """The loss at the rows of B; `intercepts` of None are the best ones."""
     design = data.design
-    gradients, squares = design.gradients(B, data.Y, keep)
+    gradients, squares = data.gradients(B, keep)
     best = data.intercepts(B)
     if intercepts is None:
         intercepts, level = best, np.zeros(len(B))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class WeightedLeastSquares(LeastSquares):
         self, X: Any, y: Any, W: Any, *, sample_weight: Any = None, intercept: bool = False
     ) -> None:
         self.intercept = validation.flag("intercept", intercept)
-        self._take_rows(X, y, sample_weight, validation.matrix, self.intercept)
+        self._take_rows(X, y, sample_weight, validation.unread_matrix, self.intercept)
         self.require_aligned("W", W)
         n = self.X.shape[0]
         self.y = validation.vector("y", y, n, several=True)
@@ -47,6 +47,7 @@ class WeightedLeastSquares(LeastSquares):
                 )
             if sample_weight is not None:
                 raise InputError("sample_weight needs a diagonal W, since a matrix mixes the rows.")
+            validation.require_finite("X", self.X, self.columns.coding)
             self.learns_from_rows = True  # so that no shortcut leaves a row out either
             A, z, weights = _mixed(self.W, self.X, self.y, self.intercept)
         else:
@@ -56,7 +57,7 @@ class WeightedLeastSquares(LeastSquares):
                 self.y,
                 validation.weights(self.W**2 * self.counts, n, "W² · sample_weight"),
             )
-        self.design = Design(A, weights, self.intercept)
+        self.design = Design(A, weights, self.intercept, coding=self.columns.coding)
         self.regression = Regression(self.design, z)
 
     @property
@@ -78,6 +79,9 @@ class WeightedLeastSquares(LeastSquares):
     def judge(self, solution: Solution, tol: float) -> LeastSquaresFit:
         fit = super().judge(solution, tol)
         return fit if self.W.ndim == 1 else replace(fit, residuals=self.y - fit.scores(self.X))
+
+    def for_training(self, rows: Array) -> Self:
+        return super().for_training(rows) if self.W.ndim == 1 else self.restrict(rows)
 
     def _rows(self, rows: Index) -> dict[str, Any]:
         if self.W.ndim == 2 and not isinstance(rows, slice):

@@ -13,9 +13,11 @@ from optmodels.errors import InputError
 from optmodels.measures import HIGHER_IS_BETTER
 from optmodels.models.base import Model
 from optmodels.routes import routes
-from optmodels.selection.folds import splits
+from optmodels.selection.block_folds import BlockFolds
+from optmodels.selection.folds import Partition, splits
 from optmodels.selection.path import follow, labels, read_grid
-from optmodels.selection.scoring import Scorer
+from optmodels.selection.scoring import Scorer, across
+from optmodels.selection.spread import spread, workers
 from optmodels.solvers.batch import Batch
 from optmodels.tables import Table, Tabular
 from optmodels.verbs import optimum, tolerance
@@ -89,6 +91,7 @@ def cross_validate(
     holdout: float | None = None,
     measure: str | None = None,
     tol: float | None = None,
+    n_jobs: int | None = None,
     **grid: Any,
 ) -> CrossValidation:
     """Estimate the held-out error at every setting of a grid, given by keyword.
@@ -102,6 +105,8 @@ def cross_validate(
         Instead of folds, the share of the rows to test on, once.
     measure
         One of `model.measures`, such as "mse", "class" or "deviance"; the first by default.
+    n_jobs
+        Spread the fits over joblib's workers. Inside `joblib.parallel_config`, that is the default.
     **grid
         Values for any of the model's options. With none, the model's main parameter gets a grid.
     """
@@ -110,6 +115,8 @@ def cross_validate(
     measure = (
         next(iter(measures)) if measure is None else validation.choice("measure", measure, measures)
     )
+    if holdout is not None and folds is not None:
+        raise InputError("Give folds or holdout, not both.")
     if "tau" in grid:
         raise InputError(
             "tau cannot be cross-validated: each quantile has its own measure of error."
@@ -122,26 +129,66 @@ def cross_validate(
         ):
             grid |= model.core.default_grid()
         whole = _settle_grid(model, grid, tol)
-        split = partial(splits, model, folds=folds, holdout=holdout, seed=seed)
-        mean, se = _errors(model, grid, split, measures[measure], tol, bar)
+        split = partial(_split, model, folds, holdout, seed)
+        mean, se = _errors(model, grid, split, measures[measure], tol, bar, workers(n_jobs))
         if np.isnan(mean).any():
             raise InputError(f"measure={measure!r} is undefined on these folds; use fewer of them.")
         settings = [dict(zip(grid, setting, strict=True)) for setting in product(*grid.values())]
         best, simple = _choices(settings, -mean if measure in HIGHER_IS_BETTER else mean, se)
-        fits = {
-            i: whole.fit(i)
-            if whole and len(grid) == 1
-            else optimum(model.replace(**settings[i]), tol)
-            for i in {best, simple}
-        }
+        chosen = list({best, simple})
+        if whole and len(grid) == 1:
+            fits = {i: whole.fit(i) for i in chosen}
+        else:
+            fits = dict(
+                zip(chosen, _refits(model, [settings[i] for i in chosen], tol), strict=True)
+            )
     values = next(iter(grid.values())) if len(grid) == 1 else settings
     return CrossValidation(
         tuple(grid), values, measure, mean, se, best, simple, fits[best], fits[simple]
     )
 
 
+def _split(model: Model, folds: Any, holdout: Any, seed: Any, first: int) -> Any:
+    if model.condensed is not None:
+        return BlockFolds.of(model, folds, holdout, seed)
+    return splits(model, first, folds, holdout, seed)
+
+
+def _refits(model: Model, settings: list[dict[str, Any]], tol: float) -> list[Any]:
+    """On Dask, penalties that differ are solved for as a path, so that one pass certifies both."""
+    if model.condensed and all(setting.keys() == {"lam"} for setting in settings):
+        batch = follow(model, "lam", np.array([setting["lam"] for setting in settings], float), tol)
+        return [batch.fit(i) for i in range(len(settings))]
+    return [optimum(model.replace(**setting), tol) for setting in settings]
+
+
+def _spread_over(scorers: list[Scorer], pairs: Any, bar: progress.Bar, n_jobs: int) -> list[Any]:
+    """Every fold of every scorer is a job of its own, unless one fit serves for all the folds."""
+    if len(pairs) == 1 or (isinstance(pairs, Partition) and len(pairs) == len(pairs.rows)):
+        found = list(
+            bar.counted(
+                spread(Scorer.at_once, [(each, pairs) for each in scorers], n_jobs), len(pairs)
+            )
+        )
+        if all(each is not None for each in found):
+            return found
+    jobs = [(scorer, k, pairs) for scorer in scorers for k in range(len(pairs))]
+    errors = list(bar.counted(spread(_fold_error, jobs, n_jobs)))
+    return [across(errors[i : i + len(pairs)]) for i in range(0, len(errors), len(pairs))]
+
+
+def _fold_error(scorer: Scorer, k: int, pairs: Any) -> tuple[Array, float]:
+    return scorer.fold_error(k, *pairs[k])
+
+
 def _errors(
-    model: Model, grid: dict[str, Any], split: Any, measure: Any, tol: float, bar: progress.Bar
+    model: Model,
+    grid: dict[str, Any],
+    split: Any,
+    measure: Any,
+    tol: float,
+    bar: progress.Bar,
+    n_jobs: int | None,
 ) -> tuple[Array, Array]:
     """The mean and standard error at every setting. A parameter that has a path is followed within
     each fit; the others are set in turn."""
@@ -153,10 +200,11 @@ def _errors(
     ]
     pairs = split(max(variant.first_row for variant in variants))
     bar.total = len(variants) * len(pairs)
-    found = [
-        Scorer(variant, inner, grid.get(inner or ""), measure, tol, bar).over(pairs)
-        for variant in variants
-    ]
+    scorers = [Scorer(variant, inner, grid.get(inner or ""), measure, tol) for variant in variants]
+    if n_jobs is None or model.condensed:
+        found = [scorer.over(pairs, bar) for scorer in scorers]
+    else:
+        found = _spread_over(scorers, pairs, bar, n_jobs)
     names = [*outer, inner] if inner else outer
     shape, axes = [len(grid[name]) for name in names], [names.index(name) for name in grid]
     mean, se = (

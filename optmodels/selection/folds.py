@@ -11,6 +11,7 @@ from optmodels import validation
 from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.models.base import Model
+from optmodels.selection.shuffle import Shuffle
 
 Split = tuple[Array, Array]
 
@@ -35,29 +36,17 @@ def splits(model: Model, first: int, folds: Any, holdout: Any, seed: Any) -> Seq
     """Pairs (train, test) among the rows from `first` on; rows of zero weight take no part."""
     n, weights = len(model.y), model.weights
     rows = first + np.flatnonzero(weights[first:])
-    if len(rows) < 2:
-        raise InputError("Cross-validation needs at least two rows with positive weight.")
     if holdout is not None:
-        if folds is not None:
-            raise InputError("Give folds or holdout, not both.")
-        return [_holdout(model, rows, holdout, seed)]
+        return [_holdout(model, rows, holdout_count(holdout, len(rows)), seed)]
     if isinstance(folds, str):
         validation.choice("folds, if it is text,", folds, ["loo"])
-        return Partition(rows, np.arange(len(rows)), len(rows))
+        return Partition(rows, np.arange(len(rows)), fold_count(len(rows), len(rows)))
     if folds is None or isinstance(folds, Integral | float):
-        count = (
-            min(10, len(rows) - model.ordered)
-            if folds is None
-            else validation.integer("folds", folds, least=2)
-        )
-        if count > len(rows) - model.ordered:
-            raise InputError(f"folds={count} is too many for {len(rows)} rows.")
+        count = fold_count(folds, len(rows), model.ordered)
         if model.ordered:  # each block is predicted from all that came before it
             blocks = np.array_split(rows, count + 1)
             return [(np.concatenate(blocks[:k]), blocks[k]) for k in range(1, count + 1)]
-        ids = np.empty(len(rows), dtype=int)
-        ids[_shuffled(model, rows, seed)] = np.arange(len(rows)) % count
-        return Partition(rows, ids, count)
+        return Partition(rows, _shuffled(model, rows, seed)[1] % count, count)
     if hasattr(folds, "split"):
         pairs = folds.split(np.zeros((n - first, 1)), model.y[first:])
         return [_weighted(weights, *(np.arange(first, n)[part] for part in pair)) for pair in pairs]
@@ -78,26 +67,35 @@ def _weighted(weights: Array, train: Array, test: Array) -> Split:
     return train, test
 
 
-def _shuffled(model: Model, rows: Array, seed: Any) -> Array:
-    """Positions in random order, class by class, so that dealing them out stratifies."""
-    if not (seed is None or isinstance(seed, np.random.Generator)):
-        seed = validation.integer("seed", seed, least=0)
-    order = np.random.default_rng(seed).permutation(len(rows))
-    return (
-        order
-        if model.strata is None
-        else order[np.argsort(model.strata[rows][order], kind="stable")]
-    )
+def fold_count(folds: Any, rows: int, ordered: bool = False) -> int:
+    if rows < 2:
+        raise InputError("Cross-validation needs at least two rows with positive weight.")
+    most = rows - ordered
+    count = min(10, most) if folds is None else validation.integer("folds", folds, least=2)
+    if count > most:
+        raise InputError(f"folds={count} is too many for {rows} rows.")
+    return count
 
 
-def _holdout(model: Model, rows: Array, share: Any, seed: Any) -> Split:
-    count = round(validation.scalar("holdout", share, strict=True) * len(rows))
-    if not 0 < count < len(rows):
+def holdout_count(share: Any, rows: int) -> int:
+    count = round(validation.scalar("holdout", share, strict=True) * rows)
+    if not 0 < count < rows:
         raise InputError(
-            f"holdout={share} must be a share that leaves rows on both sides of {len(rows)}."
+            f"holdout={share} must be a share that leaves rows on both sides of {rows}."
         )
+    return count
+
+
+def _shuffled(model: Model, rows: Array, seed: Any) -> tuple[Shuffle, Array]:
+    """Each row's place in a random order, class by class."""
+    strata = 0 * rows if model.strata is None else model.strata[rows].astype(int)
+    shuffle = Shuffle.of(seed, np.bincount(strata))
+    return shuffle, shuffle.places(strata, 0 * shuffle.sizes)
+
+
+def _holdout(model: Model, rows: Array, count: int, seed: Any) -> Split:
     if model.ordered:
         return rows[:-count], rows[-count:]
-    test = np.zeros(len(rows), dtype=bool)
-    test[_shuffled(model, rows, seed)[(2 * np.arange(count) + 1) * len(rows) // (2 * count)]] = True
+    shuffle, places = _shuffled(model, rows, seed)
+    test = shuffle.held_out(places, count)
     return rows[~test], rows[test]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import starmap
 from numbers import Real
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 
 from optmodels import progress, threads
 from optmodels.arrays import Array
+from optmodels.blocks.predictions import blockwise
 from optmodels.errors import InputError
 from optmodels.models.base import Model
 from optmodels.routes import routes
+from optmodels.selection.spread import spread, workers
 from optmodels.solvers.batch import Batch, Event, of_fits
 from optmodels.tables import Table, Tabular, distinct, with_intercept
 from optmodels.verbs import optimum, tolerance
@@ -62,11 +65,11 @@ class Path(Tabular):
 
     def at(self, value: Any) -> Any:
         """The optimum at any value, on the grid or not: it is solved for, not interpolated."""
-        return optimum(self.model.replace(**{self.parameter: value}), self.tol)
+        return _at(self.model, self.parameter, value, self.tol)
 
     def predict(self, X: Any, **options: Any) -> Array:
         """Each fit's predictions, one row per value."""
-        return np.array([fit.predict(X, **options) for fit in self])
+        return np.moveaxis(_Fits(list(self)).predict(X, **options), 1, 0)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -105,16 +108,32 @@ class Path(Tabular):
         return Table(own | dict(zip(names, values.T, strict=True)))
 
 
+@dataclass(frozen=True)
+class _Fits:
+    """Fits that predict together, so that a large X is read once."""
+
+    fits: list[Any]
+
+    @property
+    def columns(self) -> Any:
+        return self.fits[0].columns
+
+    @blockwise
+    def predict(self, X: Any, **options: Any) -> Array:
+        return np.moveaxis(np.array([fit.predict(X, **options) for fit in self.fits]), 0, 1)
+
+
 def labels(values: Any) -> Any:
     """A grid as a table's column: its numbers, or whatever else it holds as text."""
     numeric = all(isinstance(value, Real) for value in values)
     return np.array(values) if numeric else list(map(str, values))
 
 
-def path(model: Model, *, tol: float | None = None, **grid: Any) -> Path:
+def path(model: Model, *, tol: float | None = None, n_jobs: int | None = None, **grid: Any) -> Path:
     """Solve the model at every value of one parameter, given by keyword.
 
-    With no grid, the model picks its main parameter and a grid for it.
+    With no grid, the model picks its main parameter and a grid for it. Values that must each be
+    solved for alone are spread over joblib's workers, as in `cross_validate`.
 
     Examples
     --------
@@ -135,7 +154,7 @@ def path(model: Model, *, tol: float | None = None, **grid: Any) -> Path:
             )
         ((name, values),) = grid.items()
         tol = tolerance(model, tol)
-        batch = follow(model, name, values, tol)
+        batch = follow(model, name, values, tol, None if model.condensed else workers(n_jobs))
         return Path(model, name, values if batch.values is None else batch.values, tol, batch)
 
 
@@ -164,7 +183,7 @@ def read_grid(model: Model, grid: dict[str, Any]) -> dict[str, Any]:
     return checked
 
 
-def follow(model: Model, name: str, values: Any, tol: float) -> Batch:
+def follow(model: Model, name: str, values: Any, tol: float, n_jobs: int | None = None) -> Batch:
     """The model's own path method if it has one, with `solve` for whatever that leaves."""
     method = routes(model).path if name in model.core.tunable and name in model.tunable else None
     if method and (parts := model.parts):
@@ -182,16 +201,23 @@ def follow(model: Model, name: str, values: Any, tol: float) -> Batch:
     if method and not isinstance(values, list):
         batch = method(model.core, name, values, tol)
     if batch is None:
-        with progress.Bar("Path") as bar:
-            return of_fits([optimum(model.replace(**{name: v}), tol) for v in bar.over(values)])
+        jobs = [(model, name, value, tol) for value in values]
+        with progress.Bar("Path", len(jobs)) as bar:
+            fits = starmap(_at, jobs) if n_jobs is None else spread(_at, jobs, n_jobs)
+            return of_fits(list(bar.counted(fits)))
     if (batch.errors <= tol).all():
         return batch
-    fits = [
-        batch.fit(i) if batch.errors[i] <= tol else optimum(model.replace(**{name: value}), tol)
-        for i, value in enumerate(values if batch.values is None else batch.values)
-    ]
-    mended = of_fits(fits)
+    mended = of_fits(
+        [
+            batch.fit(i) if batch.errors[i] <= tol else _at(model, name, value, tol)
+            for i, value in enumerate(values if batch.values is None else batch.values)
+        ]
+    )
     return replace(
         batch,
         **{key: getattr(mended, key) for key in ("fit", "coefs", "intercepts", "errors", "scores")},
     )
+
+
+def _at(model: Model, name: str, value: Any, tol: float) -> Any:
+    return optimum(model.replace(**{name: value}), tol)

@@ -1,19 +1,24 @@
 """One model's held-out error over some folds, with the shortcuts that its form allows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from optmodels import threads
-from optmodels.arrays import Array
-from optmodels.design.condensed import Scatter
+from optmodels.arrays import Array, is_mapped
+from optmodels.blocks.base import BLOCK_ENTRIES
+from optmodels.design.condensed import Condensed
+from optmodels.design.scatter import Scatter
 from optmodels.errors import OptModelsError
-from optmodels.measures import Added, RowWise
+from optmodels.measures import Added, RowWise, mse
 from optmodels.models.base import Model
 from optmodels.progress import Bar
 from optmodels.routes import routes
+from optmodels.selection.block_folds import BlockFolds
 from optmodels.selection.folds import Partition, Split
 from optmodels.selection.path import follow
 from optmodels.solvers.batch import of_fits
@@ -36,45 +41,80 @@ class Scorer:
     values: Any
     measure: Any
     tol: float
-    bar: Bar
 
-    def over(self, pairs: Sequence[Split]) -> tuple[Array, Array]:
+    def __sizeof__(self) -> int:
+        return self.model.__sizeof__()
+
+    def over(self, pairs: Any, bar: Bar) -> tuple[Array, Array]:
         """The mean of the folds' errors, weighted by the folds' weights, and its standard error."""
+        if isinstance(pairs, BlockFolds):
+            return self._over_blocks(pairs, bar)
+        if (found := self.at_once(pairs)) is not None:
+            bar.advance(len(pairs))
+            return found
+        model, condensed = (
+            self.model,
+            self._condensed(pairs) if isinstance(pairs, Partition) else None,
+        )
+        shared = self if model.learns_from_rows else replace(self, model=model.for_subsets())
+
+        def fold_error(k: int) -> tuple[Array, float]:
+            train, test = pairs[k]
+            found = shared.fold_error(k, train, test, condensed and condensed(k))
+            bar.advance()
+            return found
+
+        work = WORK_PER_ENTRY * model.extent * model.core.thread_safe
+        return across(threads.mapped(fold_error, range(len(pairs)), work))
+
+    def at_once(self, pairs: Sequence[Split]) -> tuple[Array, Array] | None:
+        """The same, if it takes no more than one fit."""
         model = self.model
         if len(pairs) == 1 and isinstance(self.measure, RowWise):  # the rows stand in for folds
             train, test = pairs[0]
             losses = self.measure.rows(model.targets[test], self._scores(train)(test))
             return _mean_and_se(losses, model.weights[test])
-        condensed = None
-        if isinstance(pairs, Partition):
-            if (found := self._leave_one_out(pairs)) is not None:
-                return found
-            condensed = self._condensed(pairs)
-        shared = self if model.learns_from_rows else replace(self, model=model.for_subsets())
+        return self._leave_one_out(pairs) if isinstance(pairs, Partition) else None
 
-        def fold_error(k: int) -> tuple[Array, float]:
-            train, test = pairs[k]
-            try:
-                scores = shared._scores(train) if condensed is None else condensed(k)
-                return self._error(scores, train, test)
-            except OptModelsError as error:
-                error.add_note(f"This arose on the training rows of fold {k}.")
-                raise
-            finally:
-                self.bar.advance()
+    def fold_error(
+        self, k: int, train: Array, test: Array, source: Condensed | None = None
+    ) -> tuple[Array, float]:
+        """Fold k's error at each value, and its weight; `source` may stand for `train`."""
+        with _in_fold(k), threads.serial_blas:
+            return self._error(self._scores(train, source), train, test)
 
-        work = WORK_PER_ENTRY * model.extent * model.core.thread_safe
-        errors, weights = zip(*threads.mapped(fold_error, range(len(pairs)), work), strict=True)
-        return _mean_and_se(np.transpose(errors), np.array(weights))
+    def _over_blocks(self, folds: BlockFolds, bar: Bar) -> tuple[Array, Array]:
+        """Squared loss is fitted and scored on the folds' scatters; any other takes passes."""
+        model, measure, squared = self.model, self.measure, self.model.sums_of_squares is not None
+        if not isinstance(measure, RowWise):
+            model.require_rows("A measure that ranks the rows", 'Use "deviance" or "class".')
+
+        def fit(k: int) -> Callable[[Array], Array]:
+            with _in_fold(k):
+                scores = self._fitted(model.on_rows(X=folds.training(k, not squared), y=None))
+            bar.advance()
+            return scores
+
+        scores = threads.mapped(fit, range(len(folds)), WORK_PER_ENTRY * model.extent * squared)
+        weights = np.array([part.total for part in folds.parts])
+        if len(folds) > 1 and squared and measure is mse:
+            errors = [folds.squared_errors(k, each) for k, each in enumerate(scores)]
+            return _mean_and_se(np.transpose(errors), weights)
+        means = folds.losses(measure, scores)
+        if len(folds) > 1:
+            return _mean_and_se(means[:, 0].T, weights)
+        return _over_rows(means[0, 0], means[0, 1], folds.parts[0].count)
 
     def _fitted(self, part: Model) -> Callable[[Any], Array]:
         if self.name is None:
             return of_fits([optimum(part, self.tol)]).scores
         return follow(part, self.name, self.values, self.tol).scores
 
-    def _scores(self, train: Array) -> Callable[[Array], Array]:
+    def _scores(self, train: Array, source: Condensed | None = None) -> Callable[[Array], Array]:
         """From rows to their scores under the fits on `train`."""
-        scores = self._fitted(self.model.for_training(train).core)
+        model = self.model
+        part = model.for_training(train) if source is None else model.on_rows(X=source, y=None)
+        scores = self._fitted(part.core)
         return lambda rows: self.model.held_out_scores(scores, rows, train)
 
     def _error(
@@ -89,7 +129,7 @@ class Scorer:
         without = total(y[train], every[:, : len(train)], weights[train])
         return (total(y[rows], every, weights[rows]) - without) / (weight or 1.0), float(weight)
 
-    def _condensed(self, pairs: Partition) -> Callable[[int], Callable[[Array], Array]] | None:
+    def _condensed(self, pairs: Partition) -> Callable[[int], Condensed] | None:
         """For squared loss on tall data: each fold's Gram matrix is formed once, and a training set
         is replaced by a few rows with the same means and sums of squares."""
         model: Any = self.model
@@ -100,26 +140,21 @@ class Scorer:
         p, entries = model.design.p, model.design.entries
         if entries < max(TALL * p * p, len(pairs) * p * p / 2, WORTH_CONDENSING):
             return None
-        heaviest = model.design.heaviest
-        origin = np.r_[model.design.centre, y[heaviest] * model.intercept]
+        height = max(BLOCK_ENTRIES // 4 // p, 4 * p) if is_mapped(model.X) else len(y)
 
-        def summarise(k: int) -> Scatter:
-            rows = pairs[k][1]
+        def summarise(rows: Array) -> Scatter:
             weights = model.weights[rows] if model.design.weighted else None
-            return Scatter.of(model.X[rows], y[rows], weights, origin)
+            return Scatter.of(model.X[rows], y[rows], weights)
 
-        parts = threads.mapped(summarise, range(len(pairs)), entries * p)
+        def in_pieces(k: int) -> Scatter:
+            rows = pairs[k][1]
+            pieces = (summarise(rows[part]) for part in threads.slices(len(rows), height))
+            return reduce(lambda first, second: Scatter.pooled([first, second]), pieces)
 
-        def fold(k: int) -> Callable[[Array], Array]:
-            rows, weights = Scatter.pooled(parts[:k] + parts[k + 1 :]).rows()
-            scores: Any = self._fitted(
-                model.on_rows(rows[:, :p], rows[:, p:].reshape(-1, *y.shape[1:]), weights)
-            )
-            at_origin, at_zero = scores(np.array([origin[:p], np.zeros(p)])).swapaxes(0, 1)
-            lift = origin[p:].reshape(y.shape[1:]) - (at_origin - at_zero)
-            return lambda test: model.held_out_scores(scores, test, test) + lift[:, None]
-
-        return fold
+        parts = threads.mapped(in_pieces, range(len(pairs)), entries * p)
+        return lambda k: Condensed(
+            Scatter.pooled(parts[:k] + parts[k + 1 :]), model.columns, y.shape[1:]
+        )
 
     def _leave_one_out(self, pairs: Partition) -> tuple[Array, Array] | None:
         """The same without a refit, where the model has a formula for that."""
@@ -147,7 +182,27 @@ class Scorer:
         parts, work = threads.slices(len(rows), TILE), WORK_PER_ENTRY * len(rows) * len(lams)
         sums: Any = threads.share(lambda hand: sum(map(moments, hand)), parts, work)
         mean, square = np.sum(sums, axis=0)
-        return mean, np.sqrt(np.maximum(square - mean**2, 0.0) / (len(rows) - 1))
+        return _over_rows(mean, square, len(rows))
+
+
+@contextmanager
+def _in_fold(k: int) -> Iterator[None]:
+    try:
+        yield
+    except OptModelsError as error:
+        error.add_note(f"This arose on the training rows of fold {k}.")
+        raise
+
+
+def across(folds: Sequence[tuple[Array, float]]) -> tuple[Array, Array]:
+    """The mean and standard error of what `fold_error` has returned."""
+    errors, weights = zip(*folds, strict=True)
+    return _mean_and_se(np.transpose(errors), np.array(weights))
+
+
+def _over_rows(mean: Array, square: Array, count: int) -> tuple[Array, Array]:
+    """The mean and standard error of some rows' losses, from their mean and their mean square."""
+    return mean, np.sqrt(np.maximum(square - mean**2, 0.0) / (count - 1 or np.nan))
 
 
 def _mean_and_se(errors: Array, weights: Array) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ class Quadratic:
     def __init__(self, penalty: Penalty, rank: int, y_norm: float) -> None:
         """`rank` bounds that of G, and `y_norm` is the size of the data behind c."""
         self.penalty, self.y_norm = penalty, y_norm
-        self.ridged = bool(penalty.l2.any())
+        self.ridged, self.factored = bool(penalty.l2.any()), True
         self.most_free = len(penalty.l1) if self.ridged else rank + 1
         self.columns = np.empty(0, dtype=int)
         self.state = self._allocate(0)
@@ -48,14 +48,15 @@ class Quadratic:
         s = self.state
         free = np.flatnonzero(self.penalty.smooth(b, 1.0))
         s.b[:], s.side[free], s.order[: len(free)] = b, 1.0, free
-        s.counts[compiled.active_set.FREE] = len(free)
+        s.counts[compiled.active_set.FREE], self.factored = len(free), False
 
     def follow(self, lams: Array) -> Array:
         """The minimiser at each penalty, one per row."""
         lams, out, done = np.array(lams, float), np.empty((len(lams), len(self.columns))), 0
         compiled.active_set.update_gradient(self.state)
         while done < len(lams):
-            done = compiled.active_set.follow(self.state, lams, done, self.y_norm, self.ridged, out)
+            refactor, self.factored = self.ridged or not self.factored, True
+            done = compiled.active_set.follow(self.state, lams, done, self.y_norm, refactor, out)
         return out
 
     def factor(self) -> tuple[Array, Array]:
@@ -71,7 +72,7 @@ class Quadratic:
         return slope
 
     def _allocate(self, size: int) -> Any:
-        memory.require_room(size, size, "The working set's Gram matrix", "Use a larger lam.")
+        memory.require_room(size, size, "The working set's Gram matrix", "Use a larger lam.", 2)
         free = max(min(size, self.most_free), 1)
         c, norms, b, gradient, side = np.zeros((5, size))
         return compiled.active_set.State(

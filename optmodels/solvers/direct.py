@@ -25,8 +25,6 @@ from optmodels.solvers.lsmr import lsmr
 
 # The relative error aimed at in every coefficient: thirteen digits.
 ACCURACY = 1e-13
-# Up to this amplification, a large problem's error is a few roundings of its largest coefficient.
-BENIGN = 8.0
 MOST_REFINEMENTS = 30
 
 
@@ -96,7 +94,7 @@ def refined(data: Regression, factor: Factor, lam: float) -> Solution:
     design = data.design
     B = np.ascontiguousarray(factor.coefficients(factor.target).T)
     intercepts = data.intercepts(B)
-    if factor.rank and (data.small or factor.amplification > BENIGN):
+    if data.worth_refining(factor):
         for k, b in enumerate(B):
             pair = np.zeros((2, design.p + 1))
             pair[0, :-1], pair[0, -1] = b, intercepts[k]

@@ -202,7 +202,7 @@ class Newton(_Iterative):
     ) -> None:
         super().__init__(problem, variables, past, start, tol, problem.classes * problem.intercept)
         m, entries = len(self.slots), problem.store.entries(self.slots)
-        memory.require_room(m, m, "The working set's Hessian", "Use a larger lam.")
+        memory.require_room(m, m, "The working set's Hessian", "Use a larger lam.", 4)
         step = READ * (2 * entries + 4 * m * m) + 100 * problem.offset.size + 2e4
         hessian = (
             entries * (m if not problem.design.sparse else 30 * entries / problem.design.n)
@@ -242,7 +242,7 @@ class Newton(_Iterative):
         at, m = problem.family.at(eta[None]), len(self.slots)
         H = problem.family.hessian(problem.store.A, self.slots, self.classes, eta, at.w[0])
         # A little more on the diagonal keeps flat directions from taking endless steps.
-        floor = 1e-14 * task.norms[:m] ** 2 * problem.null[1].w.sum() / problem.design.total
+        floor = 1e-14 * task.norms[:m] ** 2 * problem.null.curvature / problem.design.total
         H.flat[:: m + 1] = np.abs(H.diagonal()) * (1 + 1e-11) + floor + lam * task.terms[1]
         core: Any = Quadratic(Penalty(m, task.terms[0], 0.0, *task.terms[2:]), m, problem.unit)
         core.extend(np.arange(m), H * self.caution if self.caution > 1 else H, 0.0)

@@ -1,5 +1,6 @@
 """glmnet's models: one fit, a path on a grid, and the default path with its early end."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -8,15 +9,18 @@ from typing import Any
 import numpy as np
 
 from optmodels.arrays import Array, or_one
-from optmodels.design.condensed import Scatter
+from optmodels.design.condensed import Condensed
 from optmodels.design.matrix import Design
+from optmodels.design.scatter import Scatter
 from optmodels.errors import InputError
 from optmodels.models import separation
+from optmodels.models.block_loss import BlockLoss
 from optmodels.models.glmnet import GLMNet
 from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.models.penalty import Penalty
 from optmodels.solution import Solution
 from optmodels.solvers.batch import Batch, LinearScores
+from optmodels.solvers.block_newton import BlockNewton
 from optmodels.solvers.orthogonal import orthogonal
 from optmodels.solvers.pathwise import MARGIN, Follower, trace_path
 
@@ -33,14 +37,14 @@ LEAST_L1_RATIO = 1e-3
 def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
     """A single fit goes well past the tolerance, which costs Newton's method a step or two."""
     problem, start = _condensed(model), None
-    large = problem.design.entries * problem.classes > 1e5
+    large = problem.classes * (math.prod(model.shape) if model.condensed else model.X.size) > 1e5
     for accuracy in [MARGIN * tol] * large + [1e-4 * tol, 1e-7 * tol]:
-        follower = Follower(problem, accuracy, start)
+        follower = _follower(problem, accuracy, start)
         trace = follower.follow(np.array([model.lam]))
         coefs, intercepts = model.outward(trace.B, trace.levels)
         yield Solution(trace.solver, coefs[0], None if problem.regression else intercepts[0])
         problem, start = model.problem, (trace.B[0], trace.levels[0])
-        if problem.penalty.size > 1 and getattr(follower.engine, "stalled", False):
+        if problem.penalty.size > 1 and follower.stalled:
             break
     if problem.regression is not None and not model.family.several:
         for b in orthogonal(problem.regression, problem.penalty, model.lam or 0.0, trace.B[0]):
@@ -66,13 +70,16 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
             _end(model, B if capped else None, model.explained(losses) if default else None)[1]
         )
 
-    trace = trace_path(problem, MARGIN * tol, lams[order], enough if default or capped else None)
+    follow = partial(trace_path, problem, MARGIN * tol)
+    if isinstance(problem, BlockLoss):
+        follow = partial(BlockNewton(problem, MARGIN * tol).follow)
+    trace = follow(lams[order], enough if default or capped else None)
     B, levels, order = trace.B, trace.levels, order[: len(trace.B)]
     if default and (problem.penalty.l1 > 0).any():  # at the first penalty, only rounding moves them
         B[0, problem.penalty.l1 > 0] = 0.0
     points = model.examine(B, levels, lams[order], tol)
     if len(failed := np.flatnonzero(~(points.audit.errors <= tol))):
-        again = Follower(model.problem, 1e-2 * tol, (B[failed[0]], levels[failed[0]])).follow(
+        again = _follower(model.problem, 1e-2 * tol, (B[failed[0]], levels[failed[0]])).follow(
             lams[order][failed]
         )
         B[failed], levels[failed] = again.B, again.levels
@@ -98,6 +105,12 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
     )
 
 
+def _follower(problem: PenalisedLoss, tol: float, start: Any = None) -> Follower | BlockNewton:
+    if isinstance(problem, BlockLoss):
+        return BlockNewton(problem, tol, start)
+    return Follower(problem, tol, start)
+
+
 def _rounds_well(design: Design) -> bool:
     """Large columns are read twice as fast in float32, whose errors many rows average out."""
     fits = design.norms[design.norms > 0].min(initial=1.0) > 1e-15 and design.norms.max() < 1e15
@@ -113,34 +126,29 @@ def _condensed(model: GLMNet) -> PenalisedLoss:
     problem, (n, p) = model.problem, model.X.shape
     if problem.regression is None or problem.classes == 1 or n < 3 * (p + problem.classes):
         return problem
-    if model.design.entries < 3 * p * p or model.lam == 0:
+    if model.design.entries < 3 * p * p or model.lam == 0 or model.condensed:
         return problem
-    y = problem.regression.Y.T
-    scatter = Scatter.of(
-        model.X,
-        y,
-        model.design.weights if model.design.weighted else None,
-        np.r_[model.design.centre, np.zeros(problem.classes)],
+    weights = model.design.weights if model.design.weighted else None
+    source = Condensed(
+        Scatter.of(model.X, problem.regression.Y.T, weights), model.columns, (problem.classes,)
     )
-    rows, weights = scatter.rows()
-    small = GLMNet(
-        rows[:, :p], rows[:, p:], "mgaussian", sample_weight=weights, intercept=model.intercept
-    )
+    small = GLMNet(source, None, "mgaussian", intercept=model.intercept)
     return replace(small.problem, penalty=problem.penalty)
 
 
 def _default_grid(model: GLMNet, problem: PenalisedLoss, tol: float) -> Array:
     """From the least penalty at which only the unpenalised columns are in use."""
-    penalty, gradient = problem.penalty, problem.gradients(problem.null[1].r)[0]
+    penalty, gradient = (
+        problem.penalty,
+        problem.gradient(np.zeros(len(problem.norms)), problem.null.level),
+    )
     penalised = penalty.l1 + penalty.l2 > 0
     if (~penalised & (problem.norms > 0)).any():
         lower, upper = (np.where(penalised, 0.0, limit) for limit in (penalty.lower, penalty.upper))
         alone = replace(problem, penalty=Penalty(len(penalised), lower=lower, upper=upper))
-        trace = Follower(alone, 1e-4 * tol).follow(np.zeros(1))
+        trace = _follower(alone, 1e-4 * tol).follow(np.zeros(1))
         separation.refute(alone, trace.B[0], trace.levels[0], 0.0)
-        gradient = problem.gradients(problem.family.at(problem.predictor(trace.B, trace.levels)).r)[
-            0
-        ]
+        gradient = problem.gradient(trace.B[0], trace.levels[0])
     price = model.prices * max(model.l1_ratio, LEAST_L1_RATIO)
     pulls = penalty.pulls(gradient).reshape(-1, len(price)) * (price > 0)
     top = (pulls / or_one(price)).max() or 1.0

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from optmodels import progress, threads
-from optmodels.arrays import Array, or_one
+from optmodels.arrays import Array, is_mapped, or_one
 from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.solvers.engines import Descent, Engine, Exact, Newton, Point, Stretch
 
@@ -23,6 +23,8 @@ FEW = 64
 REACH, LOOK_AHEAD = 0.66, 12
 # Columns up to which a tall path forms its whole Gram matrix at once.
 WHOLE_GRAM, WHOLE_SPARSE_GRAM = 5000, 500
+# For a single fit, those up to which that is no dearer than gathering the ones in use.
+CHEAP_GRAM = 250
 # Descent takes over once a Hessian has this many entries for each one in its columns, and this
 # many rows.
 CROWDED, LARGE = 4.0, 600
@@ -74,7 +76,7 @@ class Follower:
         self.usable = ((problem.norms > 0) & (penalty.lower < penalty.upper))[: self.groups]
         self.price = penalty.l1[: self.groups]
         self.gaussian = problem.regression is not None and problem.classes == 1
-        b, level = start or (np.zeros(len(penalty.l1)), problem.null[0])
+        b, level = start or (np.zeros(len(penalty.l1)), problem.null.level)
         self.start = Point(np.inf, b, level, np.empty(0))
         self.past: list[Point] = []
         self.inside = np.zeros(self.groups, dtype=bool)
@@ -88,7 +90,7 @@ class Follower:
             np.zeros((len(lams), self.problem.classes)),
         )
         if not self.usable.any():
-            return Trace(B, levels + self.problem.null[0], "closed form")
+            return Trace(B, levels + self.problem.null.level, "closed form")
         losses, done, retry = np.empty(len(lams)), 0, False
         with progress.Bar("Path", len(lams)) as bar:
             while done < len(lams):
@@ -127,17 +129,15 @@ class Follower:
         B[good : len(ahead)] = 0.0
         return good, len(ahead)
 
+    @property
+    def stalled(self) -> bool:
+        return getattr(self.engine, "stalled", False)
+
     def gradient(self) -> Array:
         """Minus the loss's gradient at the start."""
         problem, start = self.problem, self.start
         if not len(start.gradient):
-            null = start.level is problem.null[0]
-            at = (
-                problem.null[1]
-                if null
-                else problem.family.at(problem.predictor(start.b[None], start.level[None]))
-            )
-            start.gradient = problem.gradients(at.r)[0]
+            start.gradient = problem.gradient(start.b, start.level)
         return start.gradient
 
     def _ratios(self, gradients: Array) -> Array:
@@ -161,8 +161,10 @@ class Follower:
         """The groups to work on down to this penalty."""
         design, usable = self.problem.design, self.usable
         widest = WHOLE_SPARSE_GRAM if design.sparse else WHOLE_GRAM
-        tall_path = is_path and self.gaussian and design.p <= min(design.n, widest)
-        if tall_path or self.groups * self.problem.penalty.size <= FEW or self.inside[usable].all():
+        if not (is_path or is_mapped(design.X)):
+            widest = min(widest, CHEAP_GRAM)
+        tall = self.gaussian and design.p <= min(design.n, widest)
+        if tall or self.groups * self.problem.penalty.size <= FEW or self.inside[usable].all():
             return usable
         wanted = (
             (self.problem.penalty.lengths(self.start.b) > 0)
