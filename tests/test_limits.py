@@ -130,9 +130,11 @@ def test_stores_shrink_to_the_memory_available(monkeypatch):
     model, polynomial = classifier(2000, Laplace()), classifier(20000, Polynomial(2))
     assert model.for_subsets().stores_kernel
     assert polynomial.afresh().explicit is not None
+    assert ridge(2000).thread_safe
     monkeypatch.setattr(memory, "available", lambda: 2**24)
     assert not model.for_subsets().stores_kernel
     assert polynomial.afresh().explicit is None
+    assert not ridge(2000).thread_safe
     assert RowCache(model.K, 1024).rows.nbytes <= 2**22
 
 

@@ -10,8 +10,9 @@ from optmodels import memory, validation
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, or_one
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit, PenalisedFit
+from optmodels.kernels.cache import allowance
 from optmodels.kernels.products import Polynomial
-from optmodels.models.kernel_model import KernelModel
+from optmodels.models.kernel_model import EIGEN_COPIES, KernelModel
 from optmodels.models.penalised import Ridge
 from optmodels.solution import Audit, Solution
 
@@ -63,6 +64,10 @@ class KernelRidge(KernelModel):
         self.intercept = validation.flag("intercept", intercept)
         self._take_kernel(kernel, X, y, sample_weight)
         self.y = validation.vector("y", y, self.n)
+        # Folds that each need much of the memory take turns, or both would find room for one.
+        size = 8 * self.extent if self.featured else 8 * EIGEN_COPIES * self.n**2
+        if self.thread_safe and not self.linear and allowance(size) < size:
+            self.thread_safe = False
         self._options = {"kernel": kernel, "lam": self.lam, "intercept": intercept}
 
     @cached_property

@@ -19,8 +19,8 @@ from optmodels.solvers.svm import first_pause, polished
 
 # Rows up to which the exact path, which has a few knots for each and holds K, is followed.
 MOST_ROWS = 5000
-# Matrices of Q's size that it holds: about two knots a variable, and eight vectors a knot.
-KNOT_COPIES = 16
+# Matrices of Q's size that it holds: about two knots a variable, and sixteen vectors a knot.
+KNOT_COPIES = 32
 # The exact path ends where α·K has grown this large, and rounding leaves f only nine digits.
 LAST = 1e6
 # Conditions that hold this closely, relative to their terms, are met together.
