@@ -84,7 +84,9 @@ def _knots(model: Machine) -> tuple[Array, list[Array], str]:
     """
     rates = model.replace(C=1.0).problem
     if model.n <= MOST_ROWS:
-        count, copies = len(rates), KNOT_COPIES
+        # Under an exact kernel, each knot's fit also keeps its own support vectors.
+        width = 0 if model.featured else model.kernel.points(model.X).size / model.n
+        count, copies = len(rates), KNOT_COPIES + 2 * width
         memory.require_room(
             count, count, 'The matrix of C="knots"', "Give a grid of values.", copies
         )
