@@ -19,8 +19,8 @@ from optmodels.solvers.svm import first_pause, polished
 
 # Rows up to which the exact path, which has a few knots for each and holds K, is followed.
 MOST_ROWS = 5000
-# Matrices of Q's size that it holds: about two knots a variable, and eight vectors a knot.
-KNOT_COPIES = 16
+# Matrices of Q's size that it holds: about two knots a variable, and sixteen vectors a knot.
+KNOT_COPIES = 32
 # The exact path ends where α·K has grown this large, and rounding leaves f only nine digits.
 LAST = 1e6
 # Conditions that hold this closely, relative to their terms, are met together.
@@ -84,7 +84,9 @@ def _knots(model: Machine) -> tuple[Array, list[Array], str]:
     """
     rates = model.replace(C=1.0).problem
     if model.n <= MOST_ROWS:
-        count, copies = len(rates), KNOT_COPIES
+        # Under an exact kernel, each knot's fit also keeps its own support vectors.
+        width = 0 if model.featured else model.kernel.points(model.X).size / model.n
+        count, copies = len(rates), KNOT_COPIES + 2 * width
         memory.require_room(
             count, count, 'The matrix of C="knots"', "Give a grid of values.", copies
         )
