@@ -53,7 +53,7 @@ class LeastSquares(SquaredLoss):
             certificate=(_together(audit) if several else audit).certificate(0, tol),
             solver=solution.solver,
             columns=self.columns,
-            residuals=None if residuals is None else residuals.T.reshape(self.y.shape),
+            residuals=None if residuals is None else residuals.T.reshape(-1, *self.y.shape[1:]),
             factor=self.regression.factor(),
             sample=self._sample(at.squares),
         )
