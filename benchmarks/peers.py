@@ -16,6 +16,7 @@ JOBS: dict[str, Job] = {
     "small-kernel-svm": svm.small_kernel_svm,
     "svm-prediction": svm.predictions,
     "linear-svm": svm.linear_svm,
+    "nystroem": svm.nystroem,
     "svm-search": svm.searches,
     "quantile": quantile.fits,
 }
