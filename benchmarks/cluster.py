@@ -1,6 +1,7 @@
 """Dask: a cross-validated LASSO path on rows that never fit in memory, and fits beside dask-glm."""
 
 import argparse
+import logging
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -90,7 +91,7 @@ def _workload(X: Any, y: Any, family: str, lam: float) -> Workload:
 
 
 def fits(seed: int) -> Iterator[Workload]:
-    for shape in [(1000000, 30), (200000, 200)]:
+    for shape in [(400000, 30), (80000, 150)]:
         X, y = data.regression(seed, *shape)
         yield _workload(X, y - y.mean(), "gaussian", 0.02 * y.std())
         yield _workload(X, 1.0 * (y > 0), "binomial", 0.005)
@@ -104,7 +105,11 @@ if __name__ == "__main__":
     parser.add_argument("--turns", type=int, default=1, help="beside dask-ml; 0 leaves that out")
     options = parser.parse_args()
     cluster = LocalCluster(
-        n_workers=2, threads_per_worker=1, memory_limit="2GB", dashboard_address=None
+        n_workers=2,
+        threads_per_worker=1,
+        memory_limit="2GB",
+        dashboard_address=None,
+        silence_logs=logging.ERROR,
     )
     with cluster, Client(cluster) as client:
         if options.gigabytes:

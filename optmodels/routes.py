@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 from optmodels.arrays import Array
@@ -23,6 +22,7 @@ from optmodels.solvers import (
     constrained,
     direct,
     glm,
+    handover,
     kernel_ridge,
     lasso,
     quantile,
@@ -64,17 +64,10 @@ class Routes:
     leave_one_out: Callable[[Any, Array], Callable[[Array], Array] | None] | None = None
     finish: Callable[[Any, Any], Any] = lambda model, fit: fit
 
-    def builder(self, form: str) -> Callable[..., Any]:
-        module, function = self.forms[form].split(".")
-        return getattr(import_module(f"optmodels.builders.{module}"), function)
-
 
 def _reduced_machine(model: KernelMachine, tol: float) -> Iterator[Solution]:
     """Only CVXPY knows a user's loss, so the fast path is a smaller problem for Clarabel."""
-    from optmodels.builders.kernel_regression import reduced_machine
-    from optmodels.solvers.generic import generic
-
-    return generic("clarabel", partial(reduced_machine, model), "reduced")
+    return handover.by_clarabel("kernel_regression.reduced_machine", model, "reduced")
 
 
 _CLOSED_FORMS = {

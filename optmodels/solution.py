@@ -88,6 +88,18 @@ class Audit:
         )
         return Audit(objective, shortfall, scale, self.residuals, self.note)
 
+    def together(self) -> "Audit":
+        """One verdict on all responses, as bad as the worst: a large one hides no small one."""
+        if len(self.objective) == 1:
+            return self
+        relative = np.divide(
+            self.shortfall, self.scale, where=self.scale > 0, out=self.shortfall.copy()
+        )
+        scale = self.scale.sum(keepdims=True)
+        residuals = {name: values.max(keepdims=True) for name, values in self.residuals.items()}
+        objective = self.objective.sum(keepdims=True)
+        return Audit(objective, relative.max() * scale, scale, residuals, self.note)
+
     @property
     def errors(self) -> Array:
         """Each point's larger of gap and KKT residual."""

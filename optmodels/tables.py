@@ -91,7 +91,7 @@ def cell(value: Any, spec: str = ".6g") -> str:
     if value is None or (isinstance(value, float) and value != value):
         return "-"
     if isinstance(value, float):
-        return format(value + 0.0, spec)
+        return format(value + 0.0, spec) if value or "e" not in spec else "0"
     return text if (text := str(value)).isprintable() else repr(text)[1:-1]
 
 

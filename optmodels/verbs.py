@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from optmodels.errors import ConvergenceError, InputError
 from optmodels.models.base import Model
 from optmodels.routes import GENERIC, routes
 from optmodels.solution import Certificate, Solution
+from optmodels.solvers.handover import builder, by_twin
 
 if TYPE_CHECKING:
     from optmodels.builders.twin import Twin
@@ -99,10 +99,7 @@ def _candidates(model: Model, solver: str, form: str | None, tol: float) -> Iter
     table = routes(model)
     validation.choice(f"solver for {type(model).__name__}", solver, [*table.fast, *GENERIC])
     if solver in GENERIC:
-        model.require_rows("A CVXPY twin", NO_TWIN)
-        from optmodels.solvers.generic import generic
-
-        yield from generic(solver, partial(table.builder(_form(model, form)), model.core), solver)
+        yield from by_twin(solver, _twin(model, form), model.core)
         return
     if form is not None:
         raise InputError(f"form chooses a CVXPY twin, so it needs a solver among {GENERIC}.")
@@ -112,9 +109,11 @@ def _candidates(model: Model, solver: str, form: str | None, tol: float) -> Iter
         yield solution
 
 
-def _form(model: Model, form: str | None) -> str:
+def _twin(model: Model, form: str | None) -> str:
+    """Where the builder of this form is."""
+    model.require_rows("A CVXPY twin", NO_TWIN)
     forms = routes(model).forms
-    return next(iter(forms)) if form is None else validation.choice("form", form, forms)
+    return forms[next(iter(forms)) if form is None else validation.choice("form", form, forms)]
 
 
 def _require_whole(model: Model, verb: str) -> None:
@@ -130,9 +129,8 @@ def to_cvxpy(model: Model, form: str | None = None) -> "Twin":
 
     `form` is "split" or "norm" for a LASSO, and "primal" or "dual" for an SVM.
     """
-    build = routes(model).builder(_form(model, form))
+    build = builder(_twin(model, form))
     _require_whole(model, "to_cvxpy")
-    model.require_rows("A CVXPY twin", NO_TWIN)
     return build(model.afresh().core)
 
 

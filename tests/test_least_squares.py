@@ -217,3 +217,19 @@ def test_wide_ridge_takes_the_dual_form(store):
     fit = om.solve(model)
     assert fit.solver == "dual"
     assert_close(fit.coef, om.solve(model, "augmented").coef)
+
+
+@pytest.mark.parametrize("solver", [None, "qr", "svd", "clarabel"])
+@pytest.mark.parametrize("n", [5, 60])
+def test_ridge_fits_several_responses_at_once(solver, n):
+    X, y = regression(0, n, 8)
+    Y = np.c_[y, y[::-1] + 3]
+    model = om.Ridge(X, Y, 2, intercept=True)
+    fit, apart = om.solve(model, solver), [om.solve(om.Ridge(X, v, 2, intercept=True)) for v in Y.T]
+    assert_close(fit.predict(X), np.transpose([each.predict(X) for each in apart]), 1e-6)
+    assert_close(fit.objective, sum(each.objective for each in apart), 1e-6)
+    assert not om.certify(model, fit.coef * [1, 1.1]).ok
+    errors = [om.cross_validate(om.Ridge(X, v), 3, lam=[1, 9]).mean for v in (Y, *Y.T)]
+    assert_close(errors[0], errors[1] + errors[2])
+    with pytest.raises(om.InputError, match="budget"):
+        om.solve(om.Ridge(X, Y, budget=1))

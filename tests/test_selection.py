@@ -172,3 +172,17 @@ def test_models_and_paths_pickle(model):
     stored = pickle.loads(pickle.dumps(path))
     assert stored[3].objective == path[3].objective
     assert stored.at(path.values[3]).objective == pytest.approx(path[3].objective, rel=1e-5)
+
+
+def test_pairs_of_rows_are_folds_and_each_folds_error_is_kept():
+    X, y = regression()
+    ids, lams = np.arange(len(y)) % 3, [9.0, 1.0]
+    pairs = [(np.flatnonzero(ids != k)[::-1], np.flatnonzero(ids == k)) for k in range(3)]
+    for folds in (pairs, pairs[1:], [(train[2:], test) for train, test in pairs]):
+        cv = om.cross_validate(om.Ridge(X, y), iter(folds), lam=lams, intercept=[False, True])
+        for setting, errors in zip(cv.values, cv.fold_errors, strict=True):
+            fits = [om.solve(om.Ridge(X[train], y[train], **setting)) for train, _ in folds]
+            residuals = [y[t] - fit.predict(X[t]) for fit, (_, t) in zip(fits, folds, strict=True)]
+            assert_close(errors, np.mean(np.square(residuals), axis=1))
+    with pytest.raises(om.InputError, match="row numbers"):
+        om.cross_validate(om.Ridge(X, y), [([0, 1], [len(y)])])

@@ -65,7 +65,8 @@ class Scaled:
         change, before = cp.vec(change, order="F"), before.ravel()
         if self.ridge:
             weight = np.sqrt(self.ridge) / self.size
-            change, before = cp.hstack([change, weight * step]), np.r_[before, weight * start]
+            change = cp.hstack([change, weight * cp.vec(step, order="F")])
+            before = np.r_[before, weight * start.ravel("F")]
         if as_norm and self.attempt.solver == "ecos" and self.attempt.earlier is None:
             return cp.norm(before + change), start + step, intercept
         return self.squares(before, change), start + step, intercept
@@ -106,7 +107,7 @@ def least_squares(model: LeastSquares, attempt: Attempt = FIRST) -> Twin:
 
 def ridge(model: Ridge, attempt: Attempt = FIRST) -> Twin:
     """Minimise ‖Xb − y‖² + lam‖b‖², or ‖Xb − y‖² subject to ‖b‖² ≤ budget."""
-    u, budget = cp.Variable(model.design.p, name="coef"), model.budget
+    u, budget = cp.Variable(model.coef_shape, name="coef"), model.budget
     radius = np.inf if budget is None else np.sqrt(budget)
     scaled = Scaled(model.regression, attempt, radius, model.lam or 0.0)
     loss, coef, intercept = scaled.fit(u, as_norm=budget is None)
@@ -117,7 +118,7 @@ def ridge(model: Ridge, attempt: Attempt = FIRST) -> Twin:
         ball["budget"] = attempt.zoom * size <= 1 / attempt.zoom
 
     def recover(twin: Twin) -> Solution:
-        b = np.ravel(_least_norm(model, twin).coef)
+        b = _least_norm(model, twin).coef
         return Solution("", b * min(1.0, radius / or_one(np.linalg.norm(b))))
 
     return Twin(

@@ -1,6 +1,7 @@
 """What every model shares."""
 
 import math
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -70,9 +71,8 @@ class Model:
         return 8 * self.X.size
 
     def __repr__(self) -> str:
-        options = [f"{k}={v!r}" for k, v in self._options.items() if v is not None]
-        brief = [text if len(text) < 48 else text.split("=")[0] + "=..." for text in options]
-        return f"{type(self).__name__}({', '.join([' × '.join(map(str, self.shape)), *brief])})"
+        options = [f"{name}={_brief(v)}" for name, v in self._options.items() if v is not None]
+        return f"{type(self).__name__}({', '.join([' × '.join(map(str, self.shape)), *options])})"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -314,3 +314,11 @@ class Model:
     def _design(self, weights: Array | None, centred: bool) -> Design:
         """X as solvers read it. This first pass finds any entry that is not finite."""
         return Design(self.X, weights, centred, coding=self.columns.coding)
+
+
+def _brief(option: Any) -> str:
+    """An option as a model prints it: long numbers rounded, and arrays left out."""
+    if isinstance(option, np.ndarray) and option.size and (option == option.flat[0]).all():
+        option = option.flat[0].item()
+    text = re.sub(r"\d+\.\d{7,}", lambda number: f"{float(number[0]):.6g}", repr(option))
+    return "..." if len(text) > 60 or "array(" in text else text

@@ -7,7 +7,7 @@ import numpy as np
 from optmodels.arrays import Array
 from optmodels.fits.least_squares import LeastSquaresFit, Sample
 from optmodels.models.squared_loss import SquaredLoss, residual, ridge_conditions
-from optmodels.solution import Audit, Solution
+from optmodels.solution import Solution
 
 NO_BOUND = "no dual bound without a factorisation; the normal equations hold to the stated residual"
 
@@ -50,7 +50,7 @@ class LeastSquares(SquaredLoss):
             coef=solution.coef,
             intercept=at.intercepts if several else float(at.intercepts[0]),
             objective=float(audit.objective.sum()),
-            certificate=(_together(audit) if several else audit).certificate(0, tol),
+            certificate=audit.together().certificate(0, tol),
             solver=solution.solver,
             columns=self.columns,
             residuals=None if residuals is None else residuals.T.reshape(-1, *self.y.shape[1:]),
@@ -71,14 +71,3 @@ class LeastSquares(SquaredLoss):
         centre = design.centre if self.intercept else None
         noise = data.column_noise
         return Sample(design.total, centre, constant, squares, totals, noise, self.observations)
-
-
-def _together(audit: Audit) -> Audit:
-    """One verdict on all responses, as bad as the worst: a large one cannot hide a small one."""
-    relative = np.divide(
-        audit.shortfall, audit.scale, where=audit.scale > 0, out=audit.shortfall.copy()
-    )
-    scale = audit.scale.sum(keepdims=True)
-    residuals = {name: values.max(keepdims=True) for name, values in audit.residuals.items()}
-    objective = audit.objective.sum(keepdims=True)
-    return Audit(objective, relative.max() * scale, scale, residuals, audit.note)

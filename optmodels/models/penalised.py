@@ -1,5 +1,6 @@
 """Ridge and the LASSO: squared loss with a norm of b as a penalty or under a budget."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class Penalised(SquaredLoss):
     """RSS + lam·size(b), or RSS subject to size(b) ≤ budget."""
 
     tunable = ("lam", "budget")
+    several_responses = False
     lam: float | None
     budget: float | None
 
@@ -38,7 +40,7 @@ class Penalised(SquaredLoss):
     ) -> None:
         numbers = self._tuned(lam=lam, budget=budget)
         self.lam, self.budget = numbers.values()
-        self._take_data(X, y, sample_weight, intercept)
+        self._take_data(X, y, sample_weight, intercept, several=self.several_responses)
         self._options = numbers | {"intercept": intercept}
 
     def size(self, B: Array) -> Array:
@@ -128,14 +130,32 @@ class Ridge(Penalised):
     Parameters
     ----------
     X : (n, p) dense or sparse
-    y : (n,)
+    y : (n,) or (n, k)
+        With k columns, `coef` is (p, k) and the objective is the sum over them.
     lam, budget
-        One of the two. The fit reports both.
+        One of the two. The fit reports both. A budget takes one column of y.
     sample_weight : (n,), optional
         How many times each row counts.
     intercept
         Whether to fit an intercept, which is never penalised.
     """
+
+    several_responses = True
+
+    def require_stated(self) -> None:
+        super().require_stated()
+        if self.budget is not None and self.y.ndim == 2:
+            raise InputError(
+                f"A budget needs y as a vector, not shape {self.y.shape}; or give lam."
+            )
+
+    def judge(self, solution: Solution, tol: float) -> PenalisedFit:
+        if self.y.ndim == 1:
+            return super().judge(solution, tol)
+        B, lams = solution.coef.T, np.full(self.y.shape[1], self.lam)
+        audit, intercepts, _ = self.audit(B, solution.intercept, lams, None, tol)
+        fit = self.fit_at(audit.together(), B, intercepts, lams, None, solution.solver, tol, 0)
+        return replace(fit, coef=solution.coef, intercept=intercepts, budget=float(np.sum(B**2)))
 
     def default_grid(self) -> dict[str, Array]:
         return {"lam": self.ridge_grid()}
@@ -159,7 +179,8 @@ class Ridge(Penalised):
 class Lasso(Penalised):
     """Minimise RSS + lam‖b‖₁, or RSS subject to ‖b‖₁ ≤ budget.
 
-    The parameters are those of `Ridge`. glmnet's λ and scikit-learn's alpha are lam / 2n.
+    The parameters are those of `Ridge`, with one column of y.
+    glmnet's λ and scikit-learn's alpha are lam / 2n.
 
     Examples
     --------

@@ -17,7 +17,7 @@ from optmodels.design.scatter import Scatter
 from optmodels.errors import InputError
 from optmodels.measures import RowWise
 from optmodels.models.base import Model
-from optmodels.selection.folds import fold_count, holdout_count
+from optmodels.selection.folds import are_pairs, fold_count, holdout_count
 from optmodels.selection.shuffle import Shuffle
 from optmodels.threads import slices
 
@@ -43,8 +43,10 @@ class BlockFolds:
         source: Any = model.condensed
         if holdout is not None or folds is None or isinstance(folds, Integral | float):
             deal, count = _shuffled(source, folds, holdout, seed)
-        elif isinstance(folds, str) or hasattr(folds, "split"):
-            model.require_rows(f"folds={folds!r}", "Give a count, a holdout or an id for each row.")
+        elif isinstance(folds, str) or hasattr(folds, "split") or are_pairs(folds):
+            model.require_rows(
+                "This kind of folds", "Give a count, a holdout or an id for each row."
+            )
         else:
             from optmodels.blocks.cluster import distinct
 

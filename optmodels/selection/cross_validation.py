@@ -1,5 +1,6 @@
 """Choose parameters by held-out error: restrict the rows, fit a path, score it."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -16,7 +17,7 @@ from optmodels.routes import routes
 from optmodels.selection.block_folds import BlockFolds
 from optmodels.selection.folds import Partition, splits
 from optmodels.selection.path import follow, labels, read_grid
-from optmodels.selection.scoring import Scorer, across
+from optmodels.selection.scoring import Errors, Scorer, across
 from optmodels.selection.spread import spread, workers
 from optmodels.solvers.batch import Batch
 from optmodels.tables import Table, Tabular
@@ -38,6 +39,8 @@ class CrossValidation(Tabular):
         The grid. With several parameters, a dict for each combination, the last varying fastest.
     mean, se
         The `measure` at each value, and its standard error across the folds.
+    fold_errors
+        The same with a column for each fold; None where a formula gives leave-one-out errors.
     best_value, best
         The value with the best mean, and its fit.
     one_se_value, one_se
@@ -49,6 +52,7 @@ class CrossValidation(Tabular):
     measure: str
     mean: Array
     se: Array
+    fold_errors: Array | None
     best_index: int
     one_se_index: int
     best: Any
@@ -99,8 +103,9 @@ def cross_validate(
     Parameters
     ----------
     folds
-        A count (10 by default), one fold id per row, "loo", or a scikit-learn splitter. A count
-        shuffles the rows and keeps the classes in proportion; a time series is split in order.
+        A count (10 by default), one fold id per row, "loo", a scikit-learn splitter, or a list of
+        pairs (train, test). A count shuffles the rows and keeps the classes in proportion; a time
+        series is split in order.
     holdout
         Instead of folds, the share of the rows to test on, once.
     measure
@@ -130,7 +135,9 @@ def cross_validate(
             grid |= model.core.default_grid()
         whole = _settle_grid(model, grid, tol)
         split = partial(_split, model, folds, holdout, seed)
-        mean, se = _errors(model, grid, split, measures[measure], tol, bar, workers(n_jobs))
+        mean, se, by_fold = _errors(
+            model, grid, split, measures[measure], tol, bar, workers(n_jobs)
+        )
         if np.isnan(mean).any():
             raise InputError(f"measure={measure!r} is undefined on these folds; use fewer of them.")
         settings = [dict(zip(grid, setting, strict=True)) for setting in product(*grid.values())]
@@ -144,7 +151,7 @@ def cross_validate(
             )
     values = next(iter(grid.values())) if len(grid) == 1 else settings
     return CrossValidation(
-        tuple(grid), values, measure, mean, se, best, simple, fits[best], fits[simple]
+        tuple(grid), values, measure, mean, se, by_fold, best, simple, fits[best], fits[simple]
     )
 
 
@@ -189,8 +196,8 @@ def _errors(
     tol: float,
     bar: progress.Bar,
     n_jobs: int | None,
-) -> tuple[Array, Array]:
-    """The mean and standard error at every setting. A parameter that has a path is followed within
+) -> Errors:
+    """The errors at every setting. A parameter that has a path is followed within
     each fit; the others are set in turn."""
     inner = next((name for name in model.tunable if name in grid), None)
     outer = [name for name in grid if name != inner]
@@ -207,10 +214,10 @@ def _errors(
         found = _spread_over(scorers, pairs, bar, n_jobs)
     names = [*outer, inner] if inner else outer
     shape, axes = [len(grid[name]) for name in names], [names.index(name) for name in grid]
-    mean, se = (
-        np.reshape(part, shape).transpose(axes).ravel() for part in zip(*found, strict=True)
-    )
-    return mean, se
+    order = np.arange(math.prod(shape)).reshape(shape).transpose(axes).ravel()
+    mean, se, by_fold = zip(*found, strict=True)
+    kept = None if any(part is None for part in by_fold) else np.concatenate(by_fold)[order]
+    return Errors(np.concatenate(mean)[order], np.concatenate(se)[order], kept)
 
 
 def _settle_grid(model: Model, grid: dict[str, Any], tol: float) -> Batch | None:

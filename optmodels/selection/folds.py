@@ -1,6 +1,6 @@
 """Which rows train and which test."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -48,8 +48,10 @@ def splits(model: Model, first: int, folds: Any, holdout: Any, seed: Any) -> Seq
             return [(np.concatenate(blocks[:k]), blocks[k]) for k in range(1, count + 1)]
         return Partition(rows, _shuffled(model, rows, seed)[1] % count, count)
     if hasattr(folds, "split"):
-        pairs = folds.split(np.zeros((n - first, 1)), model.y[first:])
-        return [_weighted(weights, *(np.arange(first, n)[part] for part in pair)) for pair in pairs]
+        folds = folds.split(np.zeros((n - first, 1)), model.y[first:])
+    if are_pairs(folds):
+        pairs = [_weighted(weights, first, pair) for pair in folds]
+        return _as_partition(rows, pairs, n) or pairs
     model.require_aligned("folds", folds)
     given = validation.as_array("folds", folds)
     skipped = first if given.shape == (n - first,) else 0
@@ -60,7 +62,34 @@ def splits(model: Model, first: int, folds: Any, holdout: Any, seed: Any) -> Seq
     return Partition(rows, ids, len(names))
 
 
-def _weighted(weights: Array, train: Array, test: Array) -> Split:
+def are_pairs(folds: Any) -> bool:
+    """Whether `folds` yields pairs (train, test), and not a fold's id for each row."""
+    listed = isinstance(folds, list | tuple) and len(folds) and isinstance(folds[0], list | tuple)
+    return isinstance(folds, Iterator) or bool(listed and len(folds[0]) == 2)
+
+
+def _as_partition(rows: Array, pairs: list[Split], n: int) -> Partition | None:
+    """The same folds in the form that shortcuts need, if each trains on all the other rows."""
+    if not pairs:
+        raise InputError("folds holds no split.")
+    ids = np.full(n, -1)
+    for k, (_, test) in enumerate(pairs):
+        ids[test] = k
+    if (ids[rows] < 0).any() or sum(len(test) for _, test in pairs) != len(rows):
+        return None
+    partition = Partition(rows, ids[rows], len(pairs))
+    alike = (
+        np.array_equal(np.sort(train, kind="stable"), partition[k][0])
+        for k, (train, _) in enumerate(pairs)
+    )
+    return partition if all(alike) else None
+
+
+def _weighted(weights: Array, first: int, pair: Any) -> Split:
+    try:
+        train, test = (np.arange(first, len(weights))[np.asarray(part)].ravel() for part in pair)
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(f"folds must give pairs (train, test) of row numbers: {error}.") from None
     train, test = train[weights[train] > 0], test[weights[test] > 0]
     if not (len(train) and len(test)):
         raise InputError("folds made a split with no weighted row to train on, or to test on.")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,14 @@ TILE = 512
 TALL, WORTH_CONDENSING = 8, 2**16
 
 
+class Errors(NamedTuple):
+    """At each value: the mean error, its standard error, and each fold's error if it is kept."""
+
+    mean: Array
+    se: Array
+    by_fold: Array | None = None
+
+
 @dataclass(frozen=True)
 class Scorer:
     """The held-out error of one model, at each of some values of one parameter or as it is."""
@@ -45,7 +53,7 @@ class Scorer:
     def __sizeof__(self) -> int:
         return self.model.__sizeof__()
 
-    def over(self, pairs: Any, bar: Bar) -> tuple[Array, Array]:
+    def over(self, pairs: Any, bar: Bar) -> Errors:
         """The mean of the folds' errors, weighted by the folds' weights, and its standard error."""
         if isinstance(pairs, BlockFolds):
             return self._over_blocks(pairs, bar)
@@ -67,13 +75,14 @@ class Scorer:
         work = WORK_PER_ENTRY * model.extent * model.core.thread_safe
         return across(threads.mapped(fold_error, range(len(pairs)), work))
 
-    def at_once(self, pairs: Sequence[Split]) -> tuple[Array, Array] | None:
+    def at_once(self, pairs: Sequence[Split]) -> Errors | None:
         """The same, if it takes no more than one fit."""
         model = self.model
         if len(pairs) == 1 and isinstance(self.measure, RowWise):  # the rows stand in for folds
             train, test = pairs[0]
             losses = self.measure.rows(model.targets[test], self._scores(train)(test))
-            return _mean_and_se(losses, model.weights[test])
+            mean, se, _ = _mean_and_se(losses, model.weights[test])
+            return Errors(mean, se, mean[:, None])
         return self._leave_one_out(pairs) if isinstance(pairs, Partition) else None
 
     def fold_error(
@@ -83,7 +92,7 @@ class Scorer:
         with _in_fold(k), threads.serial_blas:
             return self._error(self._scores(train, source), train, test)
 
-    def _over_blocks(self, folds: BlockFolds, bar: Bar) -> tuple[Array, Array]:
+    def _over_blocks(self, folds: BlockFolds, bar: Bar) -> Errors:
         """Squared loss is fitted and scored on the folds' scatters; any other takes passes."""
         model, measure, squared = self.model, self.measure, self.model.sums_of_squares is not None
         if not isinstance(measure, RowWise):
@@ -103,7 +112,9 @@ class Scorer:
         means = folds.losses(measure, scores)
         if len(folds) > 1:
             return _mean_and_se(means[:, 0].T, weights)
-        return _over_rows(means[0, 0], means[0, 1], folds.parts[0].count)
+        return _over_rows(means[0, 0], means[0, 1], folds.parts[0].count)._replace(
+            by_fold=means[:, 0].T
+        )
 
     def _fitted(self, part: Model) -> Callable[[Any], Array]:
         if self.name is None:
@@ -156,7 +167,7 @@ class Scorer:
             Scatter.pooled(parts[:k] + parts[k + 1 :]), model.columns, y.shape[1:]
         )
 
-    def _leave_one_out(self, pairs: Partition) -> tuple[Array, Array] | None:
+    def _leave_one_out(self, pairs: Partition) -> Errors | None:
         """The same without a refit, where the model has a formula for that."""
         model, rows, formula = self.model, pairs.rows, routes(self.model).leave_one_out
         if formula is None or self.name not in (None, "lam") or model.core.learns_from_rows:
@@ -194,20 +205,20 @@ def _in_fold(k: int) -> Iterator[None]:
         raise
 
 
-def across(folds: Sequence[tuple[Array, float]]) -> tuple[Array, Array]:
+def across(folds: Sequence[tuple[Array, float]]) -> Errors:
     """The mean and standard error of what `fold_error` has returned."""
     errors, weights = zip(*folds, strict=True)
     return _mean_and_se(np.transpose(errors), np.array(weights))
 
 
-def _over_rows(mean: Array, square: Array, count: int) -> tuple[Array, Array]:
+def _over_rows(mean: Array, square: Array, count: int) -> Errors:
     """The mean and standard error of some rows' losses, from their mean and their mean square."""
-    return mean, np.sqrt(np.maximum(square - mean**2, 0.0) / (count - 1 or np.nan))
+    return Errors(mean, np.sqrt(np.maximum(square - mean**2, 0.0) / (count - 1 or np.nan)))
 
 
-def _mean_and_se(errors: Array, weights: Array) -> tuple[Array, Array]:
+def _mean_and_se(errors: Array, weights: Array) -> Errors:
     """Across the columns of `errors`, as cv.glmnet does; one fold has no standard error."""
     shares = weights / weights.sum()
     mean = errors @ shares
     spread = np.square(errors - mean[:, None]) @ shares
-    return mean, np.sqrt(spread / (np.count_nonzero(shares) - 1 or np.nan))
+    return Errors(mean, np.sqrt(spread / (np.count_nonzero(shares) - 1 or np.nan)), errors)

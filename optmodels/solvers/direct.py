@@ -80,12 +80,13 @@ def dual_form(data: Regression, lam: float) -> Iterator[Solution]:
         K += np.outer(root, root) * (K.trace() / design.n / design.total)
     if (R := cholesky(K, lam)) is None or amplification(R) > REFINED_GRAM_CONDITION:
         return
-    v, b = np.zeros(design.n), np.zeros(design.p)
-    residual = root * data.Y[0]
-    for _ in range(2):  # the second round is refinement
+    root, Y = root[:, None], data.Y.T
+    v, b, residual = np.zeros(Y.shape), np.zeros((design.p, len(data.Y))), root * Y
+    for second in (False, True):  # which is refinement
         step = solve_upper(R, solve_upper(R, residual, 1))
         v, b = v + step, b + design.tdot(root * step)
-        residual = root * (data.Y[0] - design.dot(b)) - lam * v
+        if not second:
+            residual = root * (Y - design.dot(b)) - lam * v
     yield Solution("dual", b)
 
 
@@ -141,6 +142,9 @@ def ridge(method: Method, model: Ridge, tol: float) -> Iterator[Solution]:
         return
     lam = model.lam if budget is None else ridge_penalties(data, np.array([budget]))[0]
     for solution in method(data, float(lam or 0.0)):
+        if model.y.ndim == 2:
+            yield solution
+            continue
         b = np.ravel(solution.coef)
         if budget is not None and b @ b > budget:
             b, solution.intercept = b * np.sqrt(budget / (b @ b)), None

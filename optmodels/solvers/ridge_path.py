@@ -34,7 +34,7 @@ def penalised_batch(
 
 
 def ridge_path(model: Ridge, name: str, values: Array, tol: float) -> Batch | None:
-    if (known := spectrum(model.regression)) is None:
+    if model.y.ndim == 2 or (known := spectrum(model.regression)) is None:
         return None
     budgets = values if name == "budget" else None
     lams = values if budgets is None else ridge_penalties(model.regression, budgets)
