@@ -20,6 +20,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.twins
 	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.cluster
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

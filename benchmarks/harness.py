@@ -51,6 +51,10 @@ class Result:
     def ratio(self, peer: str) -> float | None:
         return self.seconds[peer] / self.seconds[OURS] if peer in self.seconds else None
 
+    @property
+    def fastest_peer(self) -> str | None:
+        return min(self.seconds.keys() - {OURS}, key=self.seconds.__getitem__, default=None)
+
 
 OURS = "optmodels"
 Job = Callable[[int], Iterator[Workload]]
@@ -128,6 +132,21 @@ def report(results: list[Result]) -> str:
     return "\n".join(lines)
 
 
+def ranking(jobs: dict[str, list[Result]]) -> str:
+    """Every workload against its fastest peer, the worst first."""
+    rows = sorted(
+        (result.ratio(peer), result.seconds[OURS], job, result.name, peer, result.memory)
+        for job, results in jobs.items()
+        for result in results
+        if (peer := result.fastest_peer)
+    )
+    cells = [
+        [job, name, peer, cell(seconds, ".2g"), cell(ratio, ".2f"), cell(memory, ".2f")]
+        for ratio, seconds, job, name, peer, memory in rows
+    ]
+    return text(["job", "workload", "fastest peer", "seconds", "ratio", "memory / X"], cells)
+
+
 def plot(jobs: dict[str, list[Result]], path: str) -> None:
     from matplotlib.figure import Figure
 
@@ -161,6 +180,9 @@ def main(jobs: dict[str, Job], description: str | None) -> None:
     for job in options.jobs or jobs:
         chosen = (w for w in jobs[job](options.seed) if options.only in w.name)
         results[job] = [measure(workload, options.turns) for workload in chosen]
-        print(f"\n{job}\n{report(results[job])}", flush=True)
+        if results[job]:
+            print(f"\n{job}\n{report(results[job])}", flush=True)
+    if any(result.fastest_peer for job in results.values() for result in job):
+        print(f"\n{ranking(results)}")
     if options.plot:
         plot(results, options.plot)

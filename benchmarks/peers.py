@@ -1,6 +1,6 @@
 """optmodels beside other libraries, each at its defaults."""
 
-from benchmarks import glmnet, least_squares, quantile, svm
+from benchmarks import doors, glmnet, least_squares, quantile, svm
 from benchmarks.harness import Job, main
 
 JOBS: dict[str, Job] = {
@@ -19,6 +19,13 @@ JOBS: dict[str, Job] = {
     "nystroem": svm.nystroem,
     "svm-search": svm.searches,
     "quantile": quantile.fits,
+    "solve": doors.solves,
+    "estimator": doors.estimator_fits,
+    "frame": doors.frames,
+    "sparse": doors.sparse_fits,
+    "predict": doors.predictions,
+    "estimator-search": doors.searches,
+    "other-models": doors.other_models,
 }
 
 if __name__ == "__main__":

@@ -124,10 +124,8 @@ class Coding:
         values = np.zeros((n, len(widths) if sparse else p), order="F")
         places = np.tile(starts[:-1], (n, 1)) if sparse else None
         for j, (source, column) in enumerate(zip(self.sources, table.iter_columns(), strict=True)):
-            _require_complete(name, column)
             if source not in self.levels:
-                what = f"{name}'s column {source!r}"
-                values[:, j if sparse else starts[j]] = validation.numbers(what, column.to_numpy())
+                values[:, j if sparse else starts[j]] = _numbers(name, column)
                 continue
             codes = _codes(name, column, self.levels[source]) - (source != self.whole)
             rows = np.flatnonzero(codes >= 0)
@@ -159,6 +157,13 @@ def _require_complete(name: str, column: Any) -> None:
         )
 
 
+def _numbers(name: str, column: Any) -> Array:
+    """Missing numbers become NaN, which the matrix's own check finds."""
+    if (values := column.to_numpy()).dtype.kind not in "biuf":
+        _require_complete(name, column)
+    return validation.numbers(f"{name}'s column {column.name!r}", values)
+
+
 def _levels(name: str, column: Any) -> tuple[Any, ...]:
     """The values that occur: in the declared order if there is one, and otherwise sorted."""
     import narwhals.stable.v2 as nw
@@ -177,6 +182,7 @@ def _codes(name: str, column: Any, levels: tuple[Any, ...]) -> Array:
     try:
         return np.fromiter(map(place.__getitem__, column.to_list()), np.intp, len(column))
     except KeyError as unseen:
+        _require_complete(name, column)
         raise InputError(
             f"{name}'s column {column.name!r} has the level {unseen}, which the model was not "
             "fitted on."

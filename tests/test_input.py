@@ -30,7 +30,7 @@ DATA = [
     ({"X": X[:, :0]}, "X has no columns"),
     ({"X": [[1, 2], [3]]}, "X is ragged"),
     ({"X": X.astype(str)}, "X must hold real numbers"),
-    ({"X": pd.DataFrame(spoil(X, np.nan)).convert_dtypes()}, "X's column 1 has a missing value"),
+    ({"X": pd.DataFrame(spoil(X, np.nan)).convert_dtypes()}, "X's column '1' has a missing value"),
     ({"X": np.ma.masked_greater(X, 0)}, "X has masked"),
     ({"X": 1e200 * X}, "X is on a scale outside"),
     ({"X": 1e-200 * X}, "X is on a scale outside"),

@@ -88,3 +88,12 @@ def test_a_fault_in_a_map_is_found(tmp_path):
     values[60000, 7] = np.nan
     with pytest.raises(om.InputError, match=r"NaN at \[60000, 7\]"):
         om.LeastSquares(values, np.ones(70000))
+
+
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, np.float32])
+def test_long_arrays_are_predicted_and_checked_in_blocks(layout):
+    fit, rows = om.solve(om.Lasso(X[:900], Y[:900], 50)), layout(X[:9000].copy())
+    assert_close(fit.predict(rows), rows @ fit.coef)
+    rows[8000, np.flatnonzero(fit.coef == 0)[0]] = np.inf
+    with pytest.raises(om.InputError, match=r"infinite value at \[8000, "):
+        fit.predict(rows)

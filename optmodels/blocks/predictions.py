@@ -1,4 +1,4 @@
-"""Predictions a block at a time: lazily for Dask's rows, and at once for a memory map's."""
+"""Predictions a block at a time: lazily for Dask's rows, and on threads for an array's."""
 
 from collections.abc import Callable
 from functools import partial, wraps
@@ -6,12 +6,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from optmodels import validation
+from optmodels import threads, validation
 from optmodels.arrays import Array, is_lazy, is_mapped
 from optmodels.blocks.base import cut
 from optmodels.columns import Columns
 from optmodels.errors import InputError
 from optmodels.frames import is_frame
+
+# Entries that stay in cache, and take longer than Python does over them.
+TILE = 2**18
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -21,7 +24,7 @@ def blockwise(method: Method) -> Method:
 
     @wraps(method)
     def wrapper(fit: Any, X: Any, *arguments: Any, **options: Any) -> Any:
-        if not (is_lazy(X) or is_mapped(X)):
+        if not (is_lazy(X) or is_mapped(X) or (_is_long(X) and fit.expansion is None)):
             return method(fit, X, *arguments, **options)
         offset = options.pop("offset", None)
         function = partial(_on_rows, partial(method, fit), arguments, options)
@@ -29,10 +32,30 @@ def blockwise(method: Method) -> Method:
             return _lazily(function, fit.columns, X, offset)
         if offset is not None:
             offset = validation.vector("offset", offset, len(X), several=True)
-        parts = ((np.array(X[rows]), None if offset is None else offset[rows]) for rows in cut(X))
-        return np.concatenate([function(*part) for part in parts])
+        return _in_blocks(function, X, offset, fit.expansion is None)
 
     return wrapper  # type: ignore[return-value]
+
+
+def _is_long(X: Any) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 4 * TILE and len(X) > X.shape[1]
+
+
+def _in_blocks(function: Callable[[Any, Any], Array], X: Array, offset: Any, linear: bool) -> Array:
+    """A linear function's block is checked, converted and multiplied while it is in cache. A kernel
+    brings its own threads."""
+
+    def work(rows: slice) -> Array:
+        tile = np.array(X[rows], subok=False, copy=True if is_mapped(X) else None)
+        return function(tile, None if offset is None else offset[rows])
+
+    parts = threads.slices(len(X), TILE // X.shape[1] + 1) if linear else cut(X)
+    try:
+        return np.concatenate(threads.mapped(work, parts, 100.0 * X.size * linear))
+    except InputError:
+        if X.dtype.kind == "f":  # so that the error gives the row among them all
+            validation.require_finite("X", X)
+        raise
 
 
 def _on_rows(method: Any, arguments: Any, options: Any, X: Any, offset: Any) -> Array:

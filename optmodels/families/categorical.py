@@ -134,7 +134,8 @@ class Binomial(Multinomial):
 
     @staticmethod
     def mean(eta: Array) -> Array:
-        return np.exp(-np.logaddexp(0.0, -eta))
+        with np.errstate(over="ignore"):
+            return 1 / (1 + np.exp(-eta))
 
     def measures(self) -> dict[str, Any]:
         def both(share: Array) -> Array:

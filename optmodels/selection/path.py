@@ -118,6 +118,10 @@ class _Fits:
     def columns(self) -> Any:
         return self.fits[0].columns
 
+    @property
+    def expansion(self) -> Any:
+        return self.fits[0].expansion
+
     @blockwise
     def predict(self, X: Any, **options: Any) -> Array:
         return np.moveaxis(np.array([fit.predict(X, **options) for fit in self.fits]), 0, 1)
