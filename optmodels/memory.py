@@ -1,11 +1,15 @@
 """How much memory is available, and the refusal of a job that needs more."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
+from typing import Any, TypeVar
 
 from optmodels.errors import InputError
+
+Verb = TypeVar("Verb", bound=Callable[..., Any])
 
 # Bytes that are granted without asking the system, which takes half a millisecond.
 ALWAYS = 2**26
@@ -21,6 +25,22 @@ def require_room(rows: int, columns: int, what: str, way_out: str, copies: float
             f"{what} would be {rows} × {columns} and need {size / 2**30:.3g} GiB, but only "
             f"{room / 2**30:.3g} GiB of memory is available. {way_out}"
         )
+
+
+def refusing(verb: Verb) -> Verb:
+    """Under a cap, any allocation may be the one too many; that is the same refusal."""
+
+    @wraps(verb)
+    def wrapper(*arguments: Any, **options: Any) -> Any:
+        try:
+            return verb(*arguments, **options)
+        except MemoryError as error:
+            raise InputError(
+                f"The job does not fit in the memory available ({error}). Use fewer rows or "
+                "columns, or give X as a memory map or a Dask array."
+            ) from error
+
+    return wrapper  # type: ignore[return-value]
 
 
 def available() -> int:

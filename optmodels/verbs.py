@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from optmodels import progress, threads, validation
+from optmodels import memory, progress, threads, validation
 from optmodels.errors import ConvergenceError, InputError
 from optmodels.models.base import Model
 from optmodels.routes import GENERIC, routes
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 NO_TWIN = "Use the default solver, or the twin on a sample of the rows."
 
 
+@memory.refusing
 def solve(
     model: Model, solver: str | None = None, *, form: str | None = None, tol: float | None = None
 ) -> Any:

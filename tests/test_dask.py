@@ -11,7 +11,9 @@ import pytest
 from scipy import sparse
 
 import optmodels as om
+from optmodels.arrays import dense
 from optmodels.selection import shuffle
+from tests import problems
 from tests.support import assert_close, regression
 
 N, CHUNKS = 600, (200, 3, 0, 250, 147)
@@ -294,3 +296,23 @@ def spoilt(values, value):
 def test_refusals_name_the_cause(call, message):
     with pytest.raises(om.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("name", ["least squares", "ridge budget", "lasso", "gaussian", "binomial"])
+def test_generated_problems_match_memory(name):
+    for seed in range(56, 64):
+        model = problems.model(name, seed)
+        rows = [dense(model.X), model.y, model.weights]
+        X, y, weights = (da.from_array(v, (len(v) // 3 + 1, *v.shape[1:])) for v in rows)
+        fit = om.solve(type(model)(X, y, sample_weight=weights, **model._options))
+        expected = om.solve(model)
+        assert abs(fit.objective - expected.objective) <= 2e-6 * expected.objective + model.blur(
+            fit
+        )
+
+
+def test_nystroem_features_go_through_a_linear_model():
+    exact = om.KernelRidge(X, Y, om.kernels.Nystroem(om.kernels.Gaussian(), 20), 1)
+    features = lazy(X, 200).map_blocks(exact.kernel.features, chunks=(200, exact.kernel.rank))
+    fit = om.solve(om.Ridge(features, Y, 1))
+    assert_close(fit.predict(features).compute(), om.solve(exact).predict(X))

@@ -233,3 +233,12 @@ def test_ridge_fits_several_responses_at_once(solver, n):
     assert_close(errors[0], errors[1] + errors[2])
     with pytest.raises(om.InputError, match="budget"):
         om.solve(om.Ridge(X, Y, budget=1))
+
+
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("seed", range(6))
+def test_an_outlying_first_row_hides_no_dependence(seed, layout):
+    rng = np.random.default_rng(seed)
+    X = np.r_[1e6 * rng.random((1, 3)), rng.normal(size=(999, 3))]
+    X, y = np.c_[X, X @ [0.3, 0.7, 1.1]], rng.normal(size=1000)
+    assert om.solve(om.LeastSquares(layout(X), y, intercept=True)).rank == 3

@@ -17,6 +17,7 @@ from optmodels.kernels.matrix import KernelMatrix
 ROOM = 200 * 2**20
 X = np.random.default_rng(0).normal(size=(40000, 20))
 Y = X[:, 0] + np.sin(X[:, 1])
+SQUARE = np.eye(3000)
 KERNEL = Gaussian(4.0)
 
 
@@ -53,6 +54,12 @@ REFUSED = {
     "lasso twin": (lambda: om.solve(om.Lasso(X, Y, 1.0), "clarabel"), "fast path"),
     "linear svm twin": (lambda: om.to_cvxpy(classifier(40000, None)), "fast path"),
     "quantile twin": (lambda: om.solve(om.QuantileRegression(X, Y), "highs"), "fast path"),
+    "gram": (lambda: om.solve(om.LeastSquares(SQUARE, Y[:3000])), "fewer columns"),
+    "gram of rows": (lambda: om.solve(om.Ridge(SQUARE[1:], Y[:2999], 1.0)), "fewer rows"),
+    "constraints": (
+        lambda: om.solve(om.ConstrainedLeastSquares(SQUARE, Y[:3000], lower=0)),
+        "fewer columns",
+    ),
     "thin twin": (lambda: om.to_cvxpy(om.GLMNet(X[:, :1], Y > 0, "binomial", 0.1)), "fast path"),
 }
 LOW_RANK = classifier(200, Nystroem(KERNEL, 100)).kernel
@@ -141,3 +148,11 @@ def test_stores_shrink_to_the_memory_available(monkeypatch):
 def test_definiteness_is_checked_on_as_many_rows_as_fit(monkeypatch):
     monkeypatch.setattr(memory, "available", lambda: 2**26)
     assert "not checked past 1831 rows" in classifier(2000, lambda A, B: A @ B.T).doubt
+
+
+def test_running_out_of_memory_is_the_same_refusal():
+    def greedy(A, B):
+        return A @ B.T if len(A) < 500 else np.empty(2**50)
+
+    with pytest.raises(om.InputError, match=r"does not fit in the memory.*PiB"):
+        om.solve(ridge(600, greedy))

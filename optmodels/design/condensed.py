@@ -106,11 +106,11 @@ class CondensedDesign(Design):
 
     def __init__(self, source: Condensed, centred: bool) -> None:
         (rows, weights), p = source.rows(centred), source.p
-        super().__init__(read_only(np.ascontiguousarray(rows[:, :p])), weights, centred)
         self.source, self.responses = source, rows[:, p:].copy()
-        self.moments = Moments(*(values[:p] for values in source.moments))
-        self.means, self.spreads, self.raw_norms = self.moments[:3]
-        self.centre, self.rows_summed = self.means * centred, source.scatter.count
+        true = Moments(*(values[:p] for values in source.moments))
+        own = true._replace(shift=np.zeros(p), rest=np.zeros(p))  # their mean is exactly zero
+        super().__init__(read_only(rows[:, :p].copy()), weights, centred, moments=own)
+        self.moments, self.rows_summed = true, source.scatter.count
 
 
 class CondensedRegression(Regression):

@@ -16,6 +16,9 @@ READ_COST = 10
 # A mean of up to this many standard deviations is removed after a product, at the cost of one
 # digit in a Gram matrix. A larger one is removed before it.
 HARMLESS_OFFSET = 4.0
+# Sums are taken about one of the rows. If that is this many standard deviations out, its rounding
+# would be left in the means and could hide a dependence, so they are taken again about the means.
+OUTLYING = 12.0
 
 
 class Moments(NamedTuple):
@@ -35,17 +38,19 @@ def column_moments(
     name: str, X: Matrix, weights: Array, heaviest: int, total: float, coding: Any
 ) -> Moments:
     """Raises InputError if X is not finite, or too large or small to square."""
-    if is_sparse(X):
-        origin = dense(X[[heaviest]])[0]
-        sums = _sparse_sums(X, weights, origin)
-    else:
-        origin = X[heaviest].astype(float)
-        sums = _dense_sums(X, weights, origin)
+    add = _sparse_sums if is_sparse(X) else _dense_sums
+    origin = dense(X[[heaviest]])[0] if is_sparse(X) else X[heaviest].astype(float)
     out = np.empty((5, len(origin)))
-    extreme = compiled.moments.finish(sums, origin, total, HARMLESS_OFFSET, out)
+    extreme = compiled.moments.finish(add(X, weights, origin), origin, total, HARMLESS_OFFSET, out)
     if not extreme < np.inf:
         validation.require_finite(name, X, coding)
     validation.require_moderate(name, extreme)
+    if (
+        len(weights) > OUTLYING**2
+        and (np.abs(out[0] - origin) * (total**0.5 / OUTLYING) > out[1]).any()
+    ):
+        origin = out[0].copy()
+        compiled.moments.finish(add(X, weights, origin), origin, total, HARMLESS_OFFSET, out)
     return Moments(*out)
 
 

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from optmodels import frames, measures, threads, validation
-from optmodels.arrays import Array, Index, Matrix, is_mapped
+from optmodels import frames, measures, memory, threads, validation
+from optmodels.arrays import Array, Index, Matrix, is_mapped, is_sparse
 from optmodels.blocks.base import BLOCK_ENTRIES
 from optmodels.columns import Columns, Reader
 from optmodels.design.condensed import Condensed, CondensedDesign
@@ -259,6 +259,10 @@ class Model:
     def restrict(self, rows: Index) -> Self:
         """The same model on some of its rows; whatever it learns from data, it learns anew."""
         self.require_rows("restrict", "Give the model those rows of X and y.")
+        if not isinstance(rows, slice) and self.X.ndim == 2 and not is_sparse(self.X):
+            memory.require_room(
+                len(rows), self.X.shape[1], "A copy of the rows", "Map X from a file."
+            )
         return self._rebuilt(rows, {})
 
     def _tuned(self, **numbers: Any) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import progress, threads, validation
+from optmodels import memory, progress, threads, validation
 from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.measures import HIGHER_IS_BETTER
@@ -87,6 +87,7 @@ class CrossValidation(Tabular):
         )
 
 
+@memory.refusing
 def cross_validate(
     model: Model,
     folds: Any = None,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import progress, threads
+from optmodels import memory, progress, threads
 from optmodels.arrays import Array
 from optmodels.blocks.predictions import blockwise
 from optmodels.errors import InputError
@@ -133,6 +133,7 @@ def labels(values: Any) -> Any:
     return np.array(values) if numeric else list(map(str, values))
 
 
+@memory.refusing
 def path(model: Model, *, tol: float | None = None, n_jobs: int | None = None, **grid: Any) -> Path:
     """Solve the model at every value of one parameter, given by keyword.
 
