@@ -152,7 +152,9 @@ def test_definiteness_is_checked_on_as_many_rows_as_fit(monkeypatch):
 
 def test_running_out_of_memory_is_the_same_refusal():
     def greedy(A, B):
-        return A @ B.T if len(A) < 500 else np.empty(2**50)
+        return np.empty(2**50) if solving else A @ B.T
 
+    solving = False
+    model, solving = ridge(60, greedy), True
     with pytest.raises(om.InputError, match=r"does not fit in the memory.*PiB"):
-        om.solve(ridge(600, greedy))
+        om.solve(model)
