@@ -15,8 +15,9 @@ from optmodels.arrays import Array, read_only
 from optmodels.blocks.base import Block, Blocks
 from optmodels.columns import Columns
 from optmodels.design.factor import Factor
-from optmodels.design.matrix import Design, add_precisely
+from optmodels.design.matrix import Design
 from optmodels.design.moments import HARMLESS_OFFSET, Moments
+from optmodels.design.precise import add_precisely, precise_gradient
 from optmodels.design.regression import Regression
 from optmodels.design.scatter import Scatter
 from optmodels.errors import InputError
@@ -150,7 +151,7 @@ class CondensedRegression(Regression):
 
     def precise_gradient(self, response: int, b: Array) -> Array:
         design: Any = self.design
-        on_block = partial(_precise_gradient, design.moments, self.mix[:, response], b)
+        on_block = partial(_precise_gradient, self.mix[:, response], b)
         return design.source.blocks.reduce(on_block, add_precisely).sum(axis=0)
 
 
@@ -165,6 +166,5 @@ def _gradients(
     return Design(block.X, block.s, centred, moments=moments).gradients(B, Y)
 
 
-def _precise_gradient(moments: Moments, mix: Array, b: Array, block: Block) -> Array:
-    design = Design(block.X, block.s, False, moments=moments)
-    return design.precise_gradient(read_only(_responses(block) @ mix), b)
+def _precise_gradient(mix: Array, b: Array, block: Block) -> Array:
+    return precise_gradient(block.X, read_only(_responses(block) @ mix), read_only(block.s), b)

@@ -1,12 +1,12 @@
 """A weighted, implicitly centred matrix: the one way in which solvers read X."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from optmodels import compiled, memory, threads
+from optmodels import memory, threads
 from optmodels.arrays import EPS, Array, Index, Matrix, dense, is_sparse, read_only
 from optmodels.design.moments import READ_COST, Moments, column_moments, is_clean
 
@@ -256,30 +256,6 @@ class Design:
         parts = threads.slices(self.n, max(2**15 // len(index), 64))
         threads.each(work, parts, 10 * READ_COST * out.size)
 
-    def precise_gradient(self, y: Array, b: Array) -> Array:
-        """[X 1]ᵀS(y − [X 1]b) in twice the working precision; it and b are (high, low) pairs."""
-        X, loops = self.X, compiled.compensated
-
-        def work(hand: Iterator[slice]) -> Array:
-            sums = np.zeros(b.shape)
-            for rows in hand:
-                rest = y, self.weights, b, rows.start, rows.stop, sums
-                if self.sparse:
-                    loops.sparse_gradient(X.data, X.indices, X.indptr, *rest)
-                elif self._converts:
-                    tile = read_only(np.array(X[rows], float, order="C"))
-                    loops.dense_gradient(
-                        tile, False, y[rows], self.weights[rows], b, 0, len(tile), sums
-                    )
-                else:
-                    loops.dense_gradient(
-                        *((X, False) if X.flags.c_contiguous else (X.T, True)), *rest
-                    )
-            return sums
-
-        height = TILE_ENTRIES * self.n // (self.entries + 1) + 1
-        return add_precisely(threads.share(work, threads.slices(self.n, height), 40 * self.entries))
-
     def shifted(self) -> Matrix:
         """X less any large column offsets: dense or sparse as X is."""
         return self._stored if self.sparse else self._tile(slice(None))
@@ -309,15 +285,6 @@ class Design:
             tile.indptr = X.indptr[rows.start : rows.stop + 1] - start
             tiles.append((rows, tile))
         return tiles
-
-
-def add_precisely(pairs: Sequence[Array]) -> Array:
-    """The sum of some (high, low) pairs of rows, as such a pair."""
-    total = pairs[0].copy()
-    for pair in pairs[1:]:
-        for part in np.array(pair):
-            compiled.compensated.advance(total, part)
-    return total
 
 
 def scale_rows(X: Matrix, factors: Array) -> Matrix:

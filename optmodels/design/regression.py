@@ -21,6 +21,7 @@ from optmodels.design.factor import (
     triangularise,
 )
 from optmodels.design.matrix import TILE_ENTRIES, Design
+from optmodels.design.precise import precise_gradient
 
 # Entries of X below which careful methods cost no more than a call's overhead.
 SMALL = 2**16
@@ -187,5 +188,5 @@ class Regression:
 
     def precise_gradient(self, response: int, b: Array) -> Array:
         """[X 1]ᵀS(y − [X 1]b) in twice the working precision; b is a (high, low) pair of rows."""
-        high, low = self.design.precise_gradient(self.raw[response], b)
+        high, low = precise_gradient(self.design.X, self.raw[response], self.design.weights, b)
         return high + low

@@ -2,43 +2,25 @@
 
 import math
 import re
-from collections.abc import Callable
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from optmodels import frames, measures, memory, threads, validation
-from optmodels.arrays import Array, Index, Matrix, is_mapped, is_sparse
-from optmodels.blocks.base import BLOCK_ENTRIES
-from optmodels.columns import Columns, Reader
-from optmodels.design.condensed import Condensed, CondensedDesign
-from optmodels.design.matrix import Design
+from optmodels import measures, validation
+from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
+from optmodels.models.rows import ON_DASK as ON_DASK
+from optmodels.models.rows import Rows
 from optmodels.solution import Solution
 
-ON_DASK = (
-    "LeastSquares, Ridge, Lasso, ConstrainedLeastSquares and GLMNet's gaussian, binomial and "
-    "poisson families do; for a kernel, give them the features of om.kernels.Nystroem."
-)
 
-
-class Model:
+class Model(Rows):
     """An optimisation problem over the rows of X. Its attributes cannot be reassigned.
 
     A model views float64 data in place: do not change the arrays while it is in use.
     """
 
-    X: Matrix
-    y: Array
-    sample_weight: Array | None
-    columns: Columns
-    index: Any = None
-    """The rows' labels, if they came from pandas."""
-    intercept: bool
-    condensed: Condensed | None = None
-    """The rows, if X, y and `sample_weight` only stand in for them."""
     default_tol: float = 1e-6
     needs_dual: ClassVar[bool] = False
     """Whether the certificate needs a dual point that the coefficients do not determine."""
@@ -58,8 +40,6 @@ class Model:
     """Those in which the optimum is piecewise linear, so that a path can take "knots"."""
     _derived: ClassVar[tuple[str, ...]] = ()
     """Cached properties that are large, or that hold a solver's work."""
-    _options: dict[str, Any]
-    """The constructor's arguments besides the rows."""
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.__dict__:
@@ -73,12 +53,6 @@ class Model:
     def __repr__(self) -> str:
         options = [f"{name}={_brief(v)}" for name, v in self._options.items() if v is not None]
         return f"{type(self).__name__}({', '.join([' × '.join(map(str, self.shape)), *options])})"
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """That of the user's X."""
-        source = self.condensed
-        return self.X.shape if source is None else (source.scatter.count, source.p)
 
     def judge(self, solution: Solution, tol: float) -> Fit:
         """The fit that a solution amounts to, with its certificate, whether or not that holds."""
@@ -134,11 +108,6 @@ class Model:
         """How far rounding alone can move the fit's objective."""
         return 0.0
 
-    @cached_property
-    def weights(self) -> Array:
-        """Each row's weight."""
-        return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
-
     @property
     def core(self) -> "Model":
         """The model that solvers work on: this one, unless it is another in disguise."""
@@ -152,18 +121,6 @@ class Model:
     def assemble(self, fits: list[Any]) -> Any:
         """The fit that those of the parts make up."""
         raise NotImplementedError
-
-    def for_subsets(self) -> Self:
-        """This model, ready to be restricted many times."""
-        return self
-
-    def for_training(self, rows: Array) -> Self:
-        """The model on a fold's training rows, whose fits must be able to score the others."""
-        if not (is_mapped(self.X) and hasattr(self, "design")):
-            return self.restrict(rows)
-        weights = np.zeros(len(self.y))  # which leaves rows out without copying the others
-        weights[rows] = 1.0 if self.sample_weight is None else self.sample_weight[rows]
-        return self.on_rows(**self._rows(slice(None)) | {"sample_weight": weights})
 
     def complete(self, claim: Solution, fit: Any) -> Solution:
         """Somebody's coefficients, with the dual point of a fit."""
@@ -184,44 +141,6 @@ class Model:
     def measures(self) -> dict[str, Any]:
         """Measures of held-out error by name, the default first."""
         return {"mse": measures.mse, "mae": measures.mae}
-
-    @property
-    def strata(self) -> Array | None:
-        """Each row's class, if folds should keep the classes in proportion."""
-        return None
-
-    @property
-    def extent(self) -> int:
-        """How many numbers a fit works through."""
-        return self.X.size
-
-    @property
-    def first_row(self) -> int:
-        """Rows before this one cannot be predicted."""
-        return 0
-
-    @property
-    def targets(self) -> Array:
-        """What the measures compare scores with, one entry or row for each row."""
-        return self.y
-
-    def held_out_scores(
-        self, scores: Callable[[Matrix], Array], rows: Array, training: Array
-    ) -> Array:
-        """Apply the `scores` of fits on the rows `training` to some other rows."""
-        if not is_mapped(self.X):
-            return scores(self.X[rows])
-        parts = threads.slices(len(rows), BLOCK_ENTRIES // 4 // self.X.shape[1] + 1)
-        return np.concatenate([scores(self.X[rows[part]]) for part in parts], axis=1)
-
-    @property
-    def sums_of_squares(self) -> Array | None:
-        """The response, if the rows matter only through their means and sums of squares with it."""
-        return None
-
-    def on_rows(self, **rows: Any) -> Self:
-        """This model on a fold's rows, which `_rows` has given or which are `Condensed`."""
-        return type(self)(**rows, **self._options)._with(columns=self.columns)
 
     @property
     def open_parameter(self) -> bool:
@@ -256,68 +175,9 @@ class Model:
         others = {name: changes.pop(name) for name in list(changes) if name not in self.tunable}
         return self._rebuilt(slice(None), others).replace(**changes)
 
-    def restrict(self, rows: Index) -> Self:
-        """The same model on some of its rows; whatever it learns from data, it learns anew."""
-        self.require_rows("restrict", "Give the model those rows of X and y.")
-        if not isinstance(rows, slice) and self.X.ndim == 2 and not is_sparse(self.X):
-            memory.require_room(
-                len(rows), self.X.shape[1], "A copy of the rows", "Map X from a file."
-            )
-        return self._rebuilt(rows, {})
-
     def _tuned(self, **numbers: Any) -> dict[str, Any]:
         """Validated values for some of the `tunable` attributes."""
         return {name: validation.scalar(name, value) for name, value in numbers.items()}
-
-    def _rows(self, rows: Index) -> dict[str, Any]:
-        """The constructor's arguments that have an entry per row."""
-        if self.condensed is not None:
-            return {"X": self.condensed, "y": None}
-        weights = None if self.sample_weight is None else self.sample_weight[rows]
-        return {"X": self.X[rows], "y": self.y[rows], "sample_weight": weights}
-
-    def _rebuilt(self, rows: Index, changes: dict[str, Any]) -> Self:
-        return type(self)(**self._rows(rows), **self._options | changes)._with(columns=self.columns)
-
-    def _with(self, **attributes: Any) -> Self:
-        other = object.__new__(type(self))
-        other.__dict__.update(self.__dict__, **attributes)
-        return other
-
-    def _take_rows(
-        self, X: Any, y: Any, sample_weight: Any, read: Reader, constant: bool, name: str = "X"
-    ) -> None:
-        """Keep X as `read` validates it, with its columns and its weights.
-
-        `constant` says that the model can fit a constant, which stands for a first level.
-        """
-        validation.require_in_memory(
-            name, X, f"{type(self).__name__} does not split by rows. {ON_DASK} "
-        )
-        given = {name: X, "y": y, "sample_weight": sample_weight}
-        frames.require_aligned(**{key: frames.index_of(value) for key, value in given.items()})
-        self.columns, self.X = Columns.learn(name, X, constant, read, y)
-        self.index = frames.index_of(X, y)
-        self.sample_weight = validation.weights(sample_weight, self.X.shape[0])
-
-    def _take_condensed(self, source: Condensed, centred: bool) -> CondensedDesign:
-        design = CondensedDesign(source, centred)
-        self.condensed, self.columns = source, source.columns
-        self.X, self.sample_weight = design.X, design.weights
-        return design
-
-    def require_rows(self, what: str, way_out: str) -> None:
-        """Refuse something that needs every row at once, if they are Dask's."""
-        if self.condensed is not None:
-            raise InputError(f"{what} needs all the rows in memory, and X is on Dask. {way_out}")
-
-    def require_aligned(self, name: str, value: Any) -> None:
-        """Refuse a further value for each row whose index is in another order than the rows'."""
-        frames.require_aligned(X=self.index, **{name: frames.index_of(value)})
-
-    def _design(self, weights: Array | None, centred: bool) -> Design:
-        """X as solvers read it. This first pass finds any entry that is not finite."""
-        return Design(self.X, weights, centred, coding=self.columns.coding)
 
 
 def _brief(option: Any) -> str:

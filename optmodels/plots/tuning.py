@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from optmodels.plots import canvas
-from optmodels.selection.cross_validation import CrossValidation
+from optmodels.selection.choice import CrossValidation
 
 MEASURES = {
     "mse": "squared error",

@@ -1,7 +1,6 @@
 """Choose parameters by held-out error: restrict the rows, fit a path, score it."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from typing import Any
@@ -15,76 +14,13 @@ from optmodels.measures import HIGHER_IS_BETTER
 from optmodels.models.base import Model
 from optmodels.routes import routes
 from optmodels.selection.block_folds import BlockFolds
+from optmodels.selection.choice import CrossValidation, choices
 from optmodels.selection.folds import Partition, splits
-from optmodels.selection.path import follow, labels, read_grid
+from optmodels.selection.path import follow, read_grid
 from optmodels.selection.scoring import Errors, Scorer, across
 from optmodels.selection.spread import spread, workers
 from optmodels.solvers.batch import Batch
-from optmodels.tables import Table, Tabular
 from optmodels.verbs import optimum, tolerance
-
-# Whether a larger value makes a simpler model (+1) or a smaller one does (−1).
-SIMPLER = {"lam": 1, "ridge": 1, "budget": -1, "l1_budget": -1, "C": -1, "order": -1, "epsilon": 1}
-# Mean errors that differ by this share are tied, and the simpler model wins.
-TIE = 1e-12
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class CrossValidation(Tabular):
-    """Held-out errors over a grid, and the two usual choices refitted on all rows.
-
-    Attributes
-    ----------
-    values
-        The grid. With several parameters, a dict for each combination, the last varying fastest.
-    mean, se
-        The `measure` at each value, and its standard error across the folds.
-    fold_errors
-        The same with a column for each fold; None where a formula gives leave-one-out errors.
-    best_value, best
-        The value with the best mean, and its fit.
-    one_se_value, one_se
-        The simplest model within one standard error of the best.
-    """
-
-    parameters: tuple[str, ...]
-    values: Any
-    measure: str
-    mean: Array
-    se: Array
-    fold_errors: Array | None
-    best_index: int
-    one_se_index: int
-    best: Any
-    one_se: Any
-
-    @property
-    def best_value(self) -> Any:
-        return self.values[self.best_index]
-
-    @property
-    def one_se_value(self) -> Any:
-        return self.values[self.one_se_index]
-
-    def full_table(self) -> Table:
-        several = len(self.parameters) != 1
-        columns = {
-            name: labels([value[name] for value in self.values] if several else self.values)
-            for name in self.parameters
-        }
-        return Table(columns | {self.measure: self.mean, "s.e.": self.se})
-
-    def table(self) -> Table:
-        """Only the two choices are printed."""
-        chosen = {
-            name: [column[self.best_index], column[self.one_se_index]]
-            for name, column in self.full_table().columns.items()
-        }
-        return Table(
-            {"choice": ["best", "one s.e."], **chosen},
-            dict.fromkeys(chosen, ".5g") | {"s.e.": ".2g"},
-            f"Cross-validation over {len(self.mean)} settings",
-        )
 
 
 @memory.refusing
@@ -142,7 +78,7 @@ def cross_validate(
         if np.isnan(mean).any():
             raise InputError(f"measure={measure!r} is undefined on these folds; use fewer of them.")
         settings = [dict(zip(grid, setting, strict=True)) for setting in product(*grid.values())]
-        best, simple = _choices(settings, -mean if measure in HIGHER_IS_BETTER else mean, se)
+        best, simple = choices(settings, -mean if measure in HIGHER_IS_BETTER else mean, se)
         chosen = list({best, simple})
         if whole and len(grid) == 1:
             fits = {i: whole.fit(i) for i in chosen}
@@ -233,28 +169,3 @@ def _settle_grid(model: Model, grid: dict[str, Any], tol: float) -> Batch | None
             grid[name] = batch.values
             return batch
     return None
-
-
-def _choices(settings: list[dict[str, Any]], errors: Array, se: Array) -> tuple[int, int]:
-    """The positions of the best setting, and of the simplest within one standard error of it."""
-    ranked = [name for name in settings[0] if name in SIMPLER]
-
-    def simplicity(i: Any) -> tuple[float, ...]:
-        values = (np.inf if settings[i][name] is None else settings[i][name] for name in ranked)
-        return (
-            *(SIMPLER[name] * value for name, value in zip(ranked, values, strict=True)),
-            -errors[i],
-        )
-
-    least = errors.min()
-    best = max(np.flatnonzero(errors <= least + TIE * abs(least)), key=simplicity)
-    # Options with no order of simplicity, such as the kernel, stay as they are in the best.
-    alike = [
-        i
-        for i in np.flatnonzero(errors <= errors[best] + np.nan_to_num(se[best]))
-        if all(
-            name in ranked or np.all(value == settings[best][name])
-            for name, value in settings[i].items()
-        )
-    ]
-    return int(best), int(max(alike, key=simplicity))
