@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import memory, threads
+from optmodels import compiled, memory, threads
 from optmodels.arrays import EPS, Array, Index, Matrix, dense, is_sparse, read_only
 from optmodels.design.moments import READ_COST, Moments, column_moments, is_clean
 
@@ -19,6 +19,8 @@ TILE_ROWS = 2048
 # Above this density, BLAS on filled-in tiles beats a sparse product of matrices.
 DENSE_ENOUGH = 0.08
 
+# Columns up to which a Gram matrix stays near enough in cache for sparse rows to add to it.
+CACHED_GRAM = 1500
 # Gram matrices that are held at once: each thread's sum and term, or the sum and its factors.
 GRAM_COPIES = 4
 
@@ -288,7 +290,11 @@ class Design:
 
 
 def scale_rows(X: Matrix, factors: Array) -> Matrix:
-    return X.multiply(factors[:, None]).tocsr() if is_sparse(X) else X * factors[:, None]
+    if not is_sparse(X):
+        return X * factors[:, None]
+    X = X.tocsr(copy=True)
+    X.data = X.data * np.repeat(factors, np.diff(X.indptr))
+    return X
 
 
 def _thin(V: Array, tile: Matrix) -> Array:
@@ -299,9 +305,18 @@ def _thin(V: Array, tile: Matrix) -> Array:
 def square(tile: Matrix) -> Array:
     """tileᵀ·tile, dense."""
     n, p = tile.shape
-    if not is_sparse(tile) or tile.nnz < DENSE_ENOUGH * n * p:
+    if not is_sparse(tile):
+        return tile.T @ tile
+    if tile.nnz >= DENSE_ENOUGH * n * p:
+        return sum(square(tile[rows].toarray()) for rows in threads.slices(n, TILE_ROWS))  # type: ignore[return-value]
+    if p > CACHED_GRAM:
         return dense(tile.T @ tile)
-    return sum(square(tile[rows].toarray()) for rows in threads.slices(n, TILE_ROWS))  # type: ignore[return-value]
+    G, tile = np.zeros((p, p)), tile.tocsr()
+    arrays = tile.data.astype(float, copy=False), tile.indices, tile.indptr
+    for rows in threads.slices(n, 2**16):  # between which Ctrl-C is heard
+        compiled.gram.add_rows(*arrays, rows.start, rows.stop, G)
+    G += G.T
+    return G
 
 
 def _add(total: Any, part: Any) -> Any:
