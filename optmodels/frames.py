@@ -159,9 +159,12 @@ def _require_complete(name: str, column: Any) -> None:
 
 def _numbers(name: str, column: Any) -> Array:
     """Missing numbers become NaN, which the matrix's own check finds."""
+    what = f"{name}'s column {column.name!r}"
+    if column.dtype.is_nested():
+        raise InputError(f"{what} must hold real numbers, not values of type {column.dtype}.")
     if (values := column.to_numpy()).dtype.kind not in "biuf":
         _require_complete(name, column)
-    return validation.numbers(f"{name}'s column {column.name!r}", values)
+    return validation.numbers(what, values)
 
 
 def _levels(name: str, column: Any) -> tuple[Any, ...]:
@@ -206,6 +209,7 @@ def require_aligned(**indexes: Any) -> None:
         first, reference = labelled[0]
         if index.equals(reference) or len(index) != len(reference):
             continue
+        index, reference = index.to_flat_index(), reference.to_flat_index()
         ours, theirs = reference[reference.isin(index)], index[index.isin(reference)]
         fresh = any(np.array_equal(labels, np.arange(len(index))) for labels in (index, reference))
         if not ours.equals(theirs) and (len(theirs) == len(index) or not fresh):

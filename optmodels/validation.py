@@ -114,7 +114,11 @@ def stored_matrix(name: str, value: Any) -> Matrix:
 def _clean(name: str, value: Any) -> Matrix:
     X = value if is_sparse(value) else numbers(name, value)
     if X.ndim != 2:
-        hint = " For one feature use x[:, None]; for one row, x[None, :]." if X.ndim == 1 else ""
+        hint = (
+            " For one feature use x[:, None] or x.to_frame(); for one row, x[None, :]."
+            if X.ndim == 1
+            else ""
+        )
         raise InputError(f"{name} must be 2-D, rows by columns, but has shape {X.shape}.{hint}")
     if 0 in X.shape:
         raise InputError(f"{name} has no {'columns' if X.shape[0] else 'rows'}: shape {X.shape}.")

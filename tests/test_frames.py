@@ -131,6 +131,7 @@ FAULTS = [
     (pl.DataFrame(RAW | {"size": spoilt("size", np.nan)["size"].to_numpy()}), "'size' has a miss"),
     (FRAME.assign(size=pd.Timestamp("2020-01-01")), "'size' must hold real numbers"),
     (FRAME.rename(columns={"count": "size"}), "more than one column named 'size'"),
+    (pl.DataFrame(RAW).with_columns(size=pl.concat_list("size")), "'size' must hold real numbers"),
     (pl.DataFrame(RAW).lazy(), "collect it"),
 ]
 
@@ -154,6 +155,8 @@ def test_prediction_refuses_what_was_not_fitted():
     ):
         with pytest.raises(om.InputError, match=message):
             fit.predict(frame)
+    with pytest.raises(om.InputError, match="how X's column 'colour' is coded"):
+        om.Ridge(FRAME, Y, 1).replace(intercept=True)
     with pytest.raises(om.InputError, match=r"two columns named 'colour\[red\]'"):
         om.Ridge(FRAME.assign(**{"colour[red]": 1.0}), Y, 1)
 
@@ -178,7 +181,12 @@ def test_rows_in_another_order_are_refused():
 
 def test_rows_with_other_labels_go_by_position():
     part = FRAME.sample(40, random_state=0)
-    for X, y in ((part, pd.Series(Y[part.index])), (FRAME[:-1], pd.Series(Y)[1:])):
+    nested = FRAME.set_index([FRAME.colour, FRAME.index])
+    for X, y in (
+        (nested, pd.Series(Y)),
+        (part, pd.Series(Y[part.index])),
+        (FRAME[:-1], pd.Series(Y)[1:]),
+    ):
         assert_close(om.solve(om.Ridge(X, y, 1)).coef, om.solve(om.Ridge(X, y.to_numpy(), 1)).coef)
 
 

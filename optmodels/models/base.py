@@ -169,6 +169,12 @@ class Model(Rows):
                 f"{type(self).__name__} has no option {min(unknown)!r}; "
                 f"it has {', '.join(self._options)}."
             )
+        levels = self.columns.coding and self.columns.coding.levels
+        if levels and changes.get("intercept", (own := self._options.get("intercept"))) != own:
+            raise InputError(
+                f"intercept decides how X's column {next(iter(levels))!r} is coded, so it "
+                "cannot be replaced; build the model anew."
+            )
         if changes.keys() <= set(self.tunable):
             numbers = self._tuned(**changes)
             return self._with(**numbers, _options=self._options | numbers)

@@ -40,7 +40,9 @@ class Penalised(SquaredLoss):
     ) -> None:
         numbers = self._tuned(lam=lam, budget=budget)
         self.lam, self.budget = numbers.values()
-        self._take_data(X, y, sample_weight, intercept, several=self.several_responses)
+        shape = y.shape if hasattr(y, "shape") else validation.as_array("y", y).shape
+        several = self.several_responses and shape[1:] != (1,)
+        self._take_data(X, y, sample_weight, intercept, several=several)
         self._options = numbers | {"intercept": intercept}
 
     def size(self, B: Array) -> Array:
@@ -131,7 +133,7 @@ class Ridge(Penalised):
     ----------
     X : (n, p) dense or sparse
     y : (n,) or (n, k)
-        With k columns, `coef` is (p, k) and the objective is the sum over them.
+        With k > 1 columns, `coef` is (p, k) and the objective is the sum over them.
     lam, budget
         One of the two. The fit reports both. A budget takes one column of y.
     sample_weight : (n,), optional
