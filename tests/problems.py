@@ -2,10 +2,12 @@
 
 from functools import partial
 
+import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
 import optmodels as om
+from optmodels.arrays import dense
 
 KINDS = ["plain", "scales", "offsets", "duplicates", "constant", "integers", "correlated", "exact"]
 
@@ -127,7 +129,64 @@ def _glm(family, X, y, rng, common, linear):
     }
     chosen = {name: value for name, value in options.items() if rng.random() < 0.3}
     model = om.GLMNet(X, response, family, n_lams=1, **chosen, **common, **linear)
-    return model.replace(lam=om.path(model).values[0] * 10 ** rng.uniform(-3.5, 0.1), n_lams=100)
+    try:
+        top = om.path(model).values[0]
+    except om.UnboundedError:  # the unpenalised columns separate some rows, under any lam
+        top = 1.0
+    return model.replace(lam=top * 10 ** rng.uniform(-3.5, 0.1), n_lams=100)
+
+
+def _conflicting(X, y, rng, common, linear):
+    """Constraints that can be met, and one more that contradicts a sum of them."""
+    p = X.shape[1]
+    G, scale = rng.normal(size=(rng.integers(1, p + 2), p)), 10 ** rng.uniform(-6, 6)
+    h, mix = scale * rng.random(len(G)), rng.integers(1, 4, len(G))
+    beyond = -mix @ h * (1 + 10 ** rng.uniform(-5, 0))
+    return om.ConstrainedLeastSquares(
+        X, y, inequality=(np.r_[G, [-mix @ G]], np.r_[h, beyond]), **common, **linear
+    )
+
+
+def _weighted(X, y, rng, common, linear):
+    n = len(y)
+    if rng.random() < 0.5:
+        return om.WeightedLeastSquares(X, y, 10 ** rng.uniform(-4, 4, n), **common, **linear)
+    W = rng.normal(size=(rng.choice([n // 2, n, n + 3]), n))
+    return om.WeightedLeastSquares(X, y, W, **linear)
+
+
+def _nu_svm(X, y, rng, common, linear):
+    model = om.NuSVM(X, two_classes(y), 1e-3, _any_kernel(X, rng), **common)
+    return model.replace(nu=model.largest_nu * rng.choice([0.1, 0.5, 0.9, 1]))
+
+
+def _autoregression(X, y, rng, common, linear):
+    series = y if rng.random() < 0.5 else np.cumsum(dense(X)[:, 0])
+    order = rng.integers(1, min(len(y), 8))
+    if (weights := common["sample_weight"]) is not None:
+        weights[-1] = 1
+    kernel = _kernel(series, rng) if rng.random() < 0.5 else None
+    lam = 10 ** rng.uniform(-6, 2) * (kernel is not None or rng.random() < 0.5)
+    return om.AutoRegression(series, order, lam, kernel, **common, **linear)
+
+
+def absolute(f, y):
+    return cp.abs(f - y)
+
+
+def squared(f, y):
+    return cp.square(f - y)
+
+
+def logistic(f, y):
+    return cp.logistic(-cp.multiply(y, f))
+
+
+def _kernel_machine(X, y, rng, common, linear):
+    loss = [absolute, squared, logistic][rng.integers(3)]
+    y = 2 * two_classes(y) - 1 if loss is logistic else y
+    model = om.KernelMachine(X, y, _any_kernel(X, rng), loss=loss, **common, **linear)
+    return model.replace(lam=rng.choice(model.default_grid()["lam"]))
 
 
 FAMILIES = ["gaussian", "binomial", "poisson", "multinomial", "cox", "mgaussian"]
@@ -194,5 +253,14 @@ MODELS = {
     ),
     "kernel hard margin": lambda X, y, rng, w, i: om.HardMarginSVM(
         X, two_classes(y), _kernel(X, rng), **w
+    ),
+    "conflict": _conflicting,
+    "equations": lambda X, y, rng, w, i: om.MinimumNorm(X, y),
+    "weighted": _weighted,
+    "nu svm": _nu_svm,
+    "autoregression": _autoregression,
+    "kernel machine": _kernel_machine,
+    "polynomial ridge": lambda X, y, rng, w, i: om.KernelRidge(
+        X, y, om.kernels.Polynomial(rng.integers(2, 4)), 10 ** rng.uniform(-3, 2), **w, **i
     ),
 }

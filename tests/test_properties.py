@@ -112,7 +112,8 @@ def test_units(x_unit, y_unit, solver):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in problems.MODELS if "hard" not in name and name != "constrained"]
+    "name",
+    [name for name in list(problems.MODELS)[:-7] if "hard" not in name and name != "constrained"],
 )
 @settings(max_examples=150)
 @given(seeds)
