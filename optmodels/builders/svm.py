@@ -45,7 +45,7 @@ class Scaled:
     def __init__(self, model: Machine, attempt: Attempt) -> None:
         self.model, self.box = model, (box := model.problem)
         self.y, caps, copies = box.signs, box.upper - box.lower, -(-len(box) // model.n)
-        self.hard, self.free_sum = bool(np.isinf(caps[0])), box.totals is None
+        self.hard, self.free_sum = box.hard, box.totals is None
         if model.featured:
             if model.low_rank:  # before the features are formed
                 require_convex(model, copies)

@@ -138,9 +138,10 @@ def one_against_one(
     worst = max(
         (fit.certificate for fit in fits), key=lambda found: (found.gap is None, found.gap or 0.0)
     )
-    residuals = {
-        name: max(fit.certificate.residuals[name] for fit in fits) for name in worst.residuals
-    }
+    residuals: dict[str, float] = {}
+    for fit in fits:  # a pair that is judged on its features has one more condition
+        for name, value in fit.certificate.residuals.items():
+            residuals[name] = max(value, residuals.get(name, 0.0))
     bound = None if worst.gap is None else sum(fit.certificate.bound or 0.0 for fit in fits)
     return OneAgainstOneFit(
         coef=None if expansion else np.transpose([fit.coef for fit in fits]),

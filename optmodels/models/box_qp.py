@@ -57,6 +57,11 @@ class BoxQP:
         return 0 if self.channels is None else int(self.channels.max()) + 1
 
     @property
+    def hard(self) -> bool:
+        """Whether the variables have no caps, as under a hard margin."""
+        return bool(self.upper[0] - self.lower[0] == np.inf)
+
+    @property
     def signs(self) -> Array:
         return np.where(self.upper > 0, 1.0, -1.0)
 
@@ -133,7 +138,7 @@ class BoxQP:
     def best_levels(self, e: Array) -> Array:
         """The levels with the least primal objective: the middle one where several tie."""
         assert self.totals is not None
-        if np.isinf(self.upper).any():
+        if self.hard:
             return np.array([(e[self.upper > 0].max() + e[self.lower < 0].min()) / 2])
         # Far below all e the objective's slope is total − Σ upper, and each e adds its range.
         order = np.argsort(e) if len(self.starts) == 1 else np.lexsort((e, self.groups))

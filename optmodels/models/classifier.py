@@ -8,12 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from optmodels import measures, validation
-from optmodels.arrays import Array, Index, or_one
+from optmodels.arrays import Array, Index, is_mapped, or_one
 from optmodels.errors import InputError
 from optmodels.fits.base import FeatureExpansion
 from optmodels.fits.svm import ClassifierFit, OneAgainstOneFit, one_against_one, winners
 from optmodels.models.base import Model
-from optmodels.models.machine import Judged, Machine, hinge_fields
+from optmodels.models.machine import Machine, hinge_fields
+from optmodels.models.machine_certificate import Primal
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Classifier(Machine):
             sample_weight=self.costs, _options=self._options | changes, learns_from_rows=False
         )
         pairs = _Restrictions(whole, self._pair_rows())
-        return pairs if self.low_rank else list(pairs)
+        return pairs if self.low_rank or is_mapped(self.X) else list(pairs)
 
     def assemble(self, fits: list[Any]) -> OneAgainstOneFit:
         members, own = self._pair_rows(), [fit.expansion for fit in fits]
@@ -109,10 +110,9 @@ class Classifier(Machine):
             expansion = self.expansion(V)
         return one_against_one(self.classes, fits, members, self.n, expansion)
 
-    def _describe(self, at: Judged) -> dict[str, Any]:
-        margins = self.signs * (at.f + at.levels[0])
-        caps = np.where(self.costs > 0, getattr(self, "C", np.inf) * or_one(self.costs), 0.0)
-        return hinge_fields(margins - 1, at, caps) | {"classes": self.classes}
+    def _describe(self, at: Primal, caps: Array) -> dict[str, Any]:
+        margins = self.signs * (at.f + at.levels.mean())
+        return hinge_fields(margins - 1, at.noise, at.weights, caps) | {"classes": self.classes}
 
     @property
     def strata(self) -> Array:

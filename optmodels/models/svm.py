@@ -10,11 +10,14 @@ from optmodels.arrays import ROUNDING, Array
 from optmodels.errors import InfeasibleError, InputError
 from optmodels.models.box_qp import BoxQP
 from optmodels.models.classifier import Classifier
-from optmodels.models.machine import NO_MARGIN, Judged, hinge_fields
+from optmodels.models.machine import hinge_fields
+from optmodels.models.machine_certificate import MOST_NOISE, Primal
 from optmodels.solution import Solution
 
 # Convex hulls meet if they come this close, relative to the spread of the data in each column.
 TOUCHING = 1e-9
+# A ν-SVM's ‖β‖² is rounding error up to this share of its terms.
+VANISHING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -150,18 +153,19 @@ class NuSVM(Classifier):
             claim.solver, rho * claim.coef, claim.intercept and rho * claim.intercept, fit.dual
         )
 
-    def _describe(self, at: Judged) -> dict[str, Any]:
-        rho = (at.levels[1] - at.levels[0]) / 2
-        real = (
-            rho > 0
-            and at.norm_squared > 1e-4 * NO_MARGIN * self.variance * np.abs(at.weights).sum() ** 2
-        )
-        stretch = 1 / rho if real else 0.0
-        beyond = self.signs * (at.f + at.levels.mean()) - rho
-        return hinge_fields(beyond, at, self.costs, stretch or 1.0) | {
-            "classes": self.classes,
-            "stretch": stretch,
-        }
+    def _fit(self, at: Primal, caps: Array, **verdict: Any) -> Any:
+        """The fit is that of f/ρ."""
+        rho, ok = (at.levels[1] - at.levels[0]) / 2, verdict["certificate"].ok
+        # Every feasible dual point has a ‖β‖ no less than the optimum's.
+        terms = self.finest_variance * np.abs(at.weights).sum() ** 2
+        vanishes = at.norm_squared + at.mismatch <= VANISHING * terms
+        if (vanishes and (ok or not self.doubt)) or (ok and rho <= 0):
+            raise InputError(
+                "nu is too small for these overlapping classes: to within rounding, the optimum "
+                "has β = 0 and no margin to scale by. Use a larger nu."
+            )
+        factor = 1 / rho if rho > 0 else 1.0
+        return super()._fit(at.scaled(factor), factor * caps, **verdict)
 
 
 class CrammerSingerSVM(Classifier):
@@ -203,16 +207,13 @@ class CrammerSingerSVM(Classifier):
             1.0 * own, -caps * ~own, caps * own, used[groups], groups, np.zeros(len(used)), channels
         )
 
-    def _describe(self, at: Judged) -> dict[str, Any]:
+    def _describe(self, at: Primal, caps: Array) -> dict[str, Any]:
         own = self.codes[:, None] == np.arange(len(self.classes))
         lead = (at.f * own).sum(axis=1) - np.where(own, -np.inf, at.f).max(axis=1)
-        rows = Judged(
-            at.f, at.levels, (at.weights * own).sum(axis=1), 2 * at.noise.max(axis=1), 0.0
+        fields = hinge_fields(
+            lead - 1, 2 * at.noise.max(axis=1), (at.weights * own).sum(axis=1), caps
         )
-        return hinge_fields(lead - 1, rows, self.C * self.costs) | {
-            "classes": self.classes,
-            "alpha": at.weights,
-        }
+        return fields | {"classes": self.classes, "alpha": at.weights}
 
 
 class HardMarginSVM(Classifier):
@@ -223,6 +224,7 @@ class HardMarginSVM(Classifier):
     """
 
     may_lack_optimum = True
+    C = np.inf
 
     def __init__(self, X: Any, y: Any, kernel: Any = None, *, sample_weight: Any = None) -> None:
         self._take_labels(X, y, kernel, sample_weight, None)
@@ -235,8 +237,12 @@ class HardMarginSVM(Classifier):
             self.signs[rows], self.signs[rows], np.full(len(rows), np.inf), rows, [0.0]
         )
 
-    def refute(self, alpha: Array) -> None:
-        """Raise InfeasibleError if these row weights show that the classes' convex hulls meet."""
+    def refute(self, alpha: Array, *, last_resort: bool = False) -> None:
+        """Raise InfeasibleError if these row weights show that the classes' convex hulls meet.
+
+        As a `last_resort`, a kernel's hulls need only be so close that rounding its values would
+        blur any margin between them.
+        """
         alpha = np.maximum(alpha, 0.0) * (self.weights > 0)
         positive = self.signs > 0
         totals = np.where(positive, alpha[positive].sum(), alpha[~positive].sum())
@@ -246,14 +252,28 @@ class HardMarginSVM(Classifier):
         a, point = self.signs * weights, None
         if (design := self.explicit) is not None:
             allowed = (TOUCHING * design.spreads + ROUNDING * design.raw_norms) / design.total**0.5
-            meet = (np.abs(design.tdot(a)) <= allowed).all()
-            point = (weights * positive) @ self.X if self.linear else None
+            apart = design.tdot(a)
+            squared, meet = float(apart @ apart), (np.abs(apart) <= allowed).all()
+            point = design.tdot(weights * positive) + design.centre if self.linear else None
         else:
-            meet = abs(a @ self.K.symmetric_times(a)) <= np.abs(a) @ self.product_noise(a)
+            squared = abs(a @ self.K.symmetric_times(a))
+            meet = squared <= np.abs(a) @ self.product_noise(a)
         if meet:
             where = "" if self.linear else " in feature space, to within rounding"
-            raise InfeasibleError(
-                f"no hyperplane separates the classes: their convex hulls meet{where} "
-                f"(see .witness). Use SoftMarginSVM{', or a kernel' * self.linear}.",
-                HullWitness(weights, point),
+            fault = f": their convex hulls meet{where}"
+        elif last_resort and not self.linear and self._blurs(a, squared):
+            fault = (
+                " by a margin that float64 can resolve: their convex hulls come within "
+                f"{squared**0.5:.0e} of each other in feature space"
             )
+        else:
+            return
+        raise InfeasibleError(
+            f"no hyperplane separates the classes{fault} (see .witness). "
+            f"Use SoftMarginSVM{', or a kernel' * self.linear}.",
+            HullWitness(weights, point),
+        )
+
+    def _blurs(self, a: Array, squared: float) -> bool:
+        """Whether f would be too noisy between hulls this close, where α is some a / squared."""
+        return bool(MOST_NOISE * squared <= np.abs(a) @ self.product_noise(a))

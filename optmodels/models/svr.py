@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import Index
+from optmodels.arrays import Array, Index
 from optmodels.errors import InputError
 from optmodels.fits.svm import OneClassFit, RegressorFit
 from optmodels.models.box_qp import BoxQP
-from optmodels.models.machine import Judged, Machine, hinge_fields
+from optmodels.models.machine import Machine, hinge_fields
+from optmodels.models.machine_certificate import Primal
 from optmodels.models.svm import read_bias
 
 
@@ -18,7 +19,6 @@ class Regressor(Machine):
     """A machine with two variables for each row, one for each edge of a tube around f."""
 
     fit_type = RegressorFit
-    C: float
 
     def _take_numbers(
         self, X: Any, y: Any, kernel: Any, sample_weight: Any, free_bias: bool
@@ -43,10 +43,10 @@ class Regressor(Machine):
         target = self.y[rows] - self.baseline - signs * epsilon
         return BoxQP.one_sided(target, signs, self.C * self.costs[rows], rows, totals)
 
-    def _describe(self, at: Judged) -> dict[str, Any]:
+    def _describe(self, at: Primal, caps: Array) -> dict[str, Any]:
         epsilon = getattr(self, "epsilon", (at.levels[0] - at.levels[-1]) / 2)
         room = epsilon - np.abs(self.y - self.baseline - at.f - at.levels.mean())
-        fields = hinge_fields(room, at, self.C * self.costs)
+        fields = hinge_fields(room, at.noise, at.weights, caps)
         return fields | {"alpha": at.weights, "epsilon": float(epsilon)}
 
 
@@ -148,8 +148,8 @@ class OneClassSVM(Machine):
     def measures(self) -> dict[str, Any]:
         raise InputError("OneClassSVM has no y, and so no held-out error to cross-validate.")
 
-    def _describe(self, at: Judged) -> dict[str, Any]:
-        return hinge_fields(at.f + at.levels[0], at, self.costs)
+    def _describe(self, at: Primal, caps: Array) -> dict[str, Any]:
+        return hinge_fields(at.f + at.levels[0], at.noise, at.weights, caps)
 
     def _rows(self, rows: Index) -> dict[str, Any]:
         return {name: value for name, value in super()._rows(rows).items() if name != "y"}

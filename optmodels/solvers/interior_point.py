@@ -15,14 +15,14 @@ from optmodels import compiled, progress
 from optmodels.arrays import EPS, ROUNDING, Array, Matrix, dense, or_one, squared_norms
 from optmodels.design.columns import for_loops, weighted_gram
 from optmodels.design.elimination import eliminate
-from optmodels.design.factor import cholesky
+from optmodels.design.factor import cholesky, triangularise
 
 MOST_ITERATIONS = 200
 # Relative gaps at which the bounds' pattern is worth trying, and past which steps are only noise.
 NEAR, CONVERGED = 1e-6, 1e-14
 # How far a finished point may miss a condition, relative to its terms.
 SLOP = 1e-11
-# Entries in the dense block of free rows past which the exact finish is skipped.
+# Entries in a dense block of rows past which it is not factored, for an exact finish or with care.
 MOST_FREE = 2**25
 
 
@@ -40,12 +40,20 @@ class Piecewise:
     ridge: Array
     totals: Array
 
+    @property
+    def affords_care(self) -> bool:
+        """Whether A is small enough to be factored by QR."""
+        return len(self.target) * len(self.ridge) <= MOST_FREE
+
 
 class InteriorPoint:
-    """The iterates w and a, with e = target − Aᵀw and the relative `gap`."""
+    """The iterates w and a, with e = target − Aᵀw and the relative `gap`.
 
-    def __init__(self, problem: Piecewise, w: Array | None = None) -> None:
-        self.problem, n = problem, len(problem.target)
+    A `careful` one factors the Newton matrix by QR, which does not square its condition number.
+    """
+
+    def __init__(self, problem: Piecewise, w: Array | None = None, careful: bool = False) -> None:
+        self.problem, self.careful, n = problem, careful, len(problem.target)
         self.w = np.zeros(len(problem.ridge)) if w is None else w.copy()
         self.e = e = problem.target - self.w @ problem.A
         ranges, lower, upper = problem.upper - problem.lower, problem.lower, problem.upper
@@ -73,26 +81,20 @@ class InteriorPoint:
                 return
             self.gap = total / (size + floor or 1.0)
             yield
-            if (
-                not self.gap > CONVERGED
-                or (R := _positive_factor(weighted_gram(problem.A, None, root), ridge)) is None
-            ):
+            if not self.gap > CONVERGED or (R := self._factor(root)) is None:
                 return
-            if not loops.step(
-                A,
-                R.T,
-                side,
-                tied,
-                total,
-                self.point,
-                self.a,
-                root,
-                self.w,
-                self.e,
-                self.heading,
-                work,
-            ):
+            state = self.point, self.a, root, self.w, self.e, self.heading, work
+            if not loops.step(A, R.T, side, tied, total, *state):
                 return
+
+    def _factor(self, root: Array) -> Array | None:
+        """R with RᵀR = A·diag(root²)·Aᵀ + diag(ridge)."""
+        A, ridge = self.problem.A, self.problem.ridge
+        if not self.careful:
+            return _positive_factor(weighted_gram(A, None, root), ridge)
+        Z = dense(A) * root
+        floor = np.sqrt(ridge + ROUNDING**2 * or_one(squared_norms(Z)))
+        return np.asfortranarray(triangularise(np.concatenate([Z.T, np.diag(floor)])))
 
     def rough(self, gap: float) -> Array:
         """w, once the gap is this small."""
@@ -109,8 +111,8 @@ class InteriorPoint:
                 if (exact := self.finish()) is not None:
                     yield exact
                 near = [(self.w.copy(), self._rounded()), *near[:4]]
-        yield from near
-        yield self.w, self.a
+        for w, a in [*near, (self.w, self.a)]:
+            yield w, balanced(self.problem, w, a) if self.careful else a
 
     def _rounded(self) -> Array:
         """`a`, on the bound wherever the predictor would go over half of the way to it."""
@@ -149,6 +151,21 @@ class InteriorPoint:
             np.copyto(a, bound, where=np.isnan(a))
         unbalanced = np.abs(problem.A @ a - ridge * w - problem.totals) / scale > SLOP * mass
         return None if unbalanced.any() else (w, a)
+
+
+def balanced(problem: Piecewise, w: Array, a: Array) -> Array:
+    """`a`, moved to meet Aa = ridge·w + totals; each entry in proportion to its room."""
+    A = dense(problem.A)
+    for _ in range(3):
+        room = np.minimum(a - problem.lower, problem.upper - a)
+        room = np.minimum(room, np.abs(a).max())
+        scale = or_one(np.sqrt(squared_norms(Z := A * room)))
+        short = (problem.ridge * w + problem.totals - A @ a) / scale
+        if not np.isfinite(short).all():
+            break
+        move = room * scipy.linalg.lstsq(Z / scale[:, None], short, check_finite=False)[0]
+        a = np.clip(a + move, problem.lower, problem.upper)
+    return a
 
 
 def _positive_factor(H: Array, ridge: Array) -> Any:

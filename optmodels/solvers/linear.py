@@ -32,7 +32,7 @@ class Linear:
 
     design: Design
     box: BoxQP
-    ridge: float
+    ridge: float | Array
     levels: int
     l1: float = 0.0
     basis: Array | None = None
@@ -92,7 +92,7 @@ class Linear:
     def solutions(self, start: Array | None = None, band: int = 0) -> Iterator[tuple[Array, Array]]:
         """(w, a), where `a` ends with the L1 term's. `start` is a guess at w; with `band`, one good
         enough that only so many rows may be on the wrong side of it."""
-        box, n = self.box, len(self.box)
+        n = len(self.box)
         sample = int(((self.p + self.levels) * n * n) ** (1 / 3)) + 200
         while (size := band or int(BAND * sample)) < WORTH_REDUCING * n:
             guess = start if band and start is not None else self._pilot(sample, start)
@@ -100,7 +100,10 @@ class Linear:
                 yield found
                 break
             sample, band = sample * (1 if band else 3), 0
-        yield from InteriorPoint(self.piecewise(np.arange(len(box))), start).solutions()
+        whole = self.piecewise(np.arange(n))
+        yield from InteriorPoint(whole, start).solutions()
+        if whole.affords_care:
+            yield from InteriorPoint(whole, careful=True).solutions()
 
     def levelled(self, coef: Array) -> Array:
         """w, with the best levels for these coefficients."""

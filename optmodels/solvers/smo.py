@@ -118,7 +118,7 @@ class BlockSMO:
 
     def _gap(self, top: Array, bottom: Array) -> float:
         a, problem = self.a, self.problem
-        if np.isinf(problem.upper[0] - problem.lower[0]):
+        if problem.hard:
             return float(top[0] - bottom[0])
         free = problem.free(a)
         counts = problem.sums(1.0 * free)

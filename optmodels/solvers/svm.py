@@ -3,12 +3,12 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from optmodels import compiled, progress
-from optmodels.arrays import EPS, Array, read_only, squared_norms
+from optmodels.arrays import EPS, Array, or_one, read_only, squared_norms
 from optmodels.design.columns import for_loops
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
@@ -19,7 +19,8 @@ from optmodels.models.box_qp import BoxQP
 from optmodels.models.machine import Machine
 from optmodels.models.svm import HardMarginSVM
 from optmodels.solution import Solution
-from optmodels.solvers.interior_point import InteriorPoint
+from optmodels.solvers.handover import by_clarabel
+from optmodels.solvers.interior_point import InteriorPoint, balanced
 from optmodels.solvers.linear import Linear
 from optmodels.solvers.smo import BlockSMO
 
@@ -104,7 +105,9 @@ def smo(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
         if not factored and problem.channels is not None:
             columns = min(model.n, model.feature_design.p) if model.featured else model.n
             if model.n <= MOST_TWIN_ROWS and columns * problem.width <= rank:
-                yield from _by_clarabel(model)
+                # A level for every row is more than the interior point's Gram matrix can hold.
+                with suppress(InputError):  # no room for the twin, so SMO goes on
+                    yield from by_clarabel("svm.primal", model)
                 factored, pauses = True, 2
         elif not factored and (features := _features(model, rank, entries)) is not None:
             yield from _on_features(model, problem, *features)
@@ -152,30 +155,39 @@ def _on_features(
     guess: Array | None = None,
     band: int = 0,
 ) -> Iterator[Solution]:
+    linear = Linear(design, problem, 1.0, len(problem.starts))
     if isinstance(model, HardMarginSVM):
-        if (cap := _separating_cap(model, problem, design)) is None:
-            return
+        points = _separate(model, linear)
+    else:
+        if guess is not None and problem.totals is not None:
+            guess = linear.levelled(guess[: design.p])
+        points = linear.solutions(guess, band)
+    for w, a in chain(points, _without_margin(linear)):
+        yield Solution("interior point", to_coef(w[: design.p]), dual=a)
+
+
+def _without_margin(linear: Linear) -> Iterator[tuple[Array, Array]]:
+    """With no targets, β may be zero. That does not depend on the columns' units, and is easier to
+    show when they are equal."""
+    if not linear.box.target.any():
+        equal = replace(linear, ridge=or_one(linear.design.norms**2))
+        if (whole := equal.piecewise(np.arange(len(linear.box)))).affords_care:
+            solver = InteriorPoint(whole)
+            zero = np.zeros_like(solver.rough(0.0))
+            yield zero, balanced(whole, zero, solver.a)
+
+
+def _separate(model: HardMarginSVM, linear: Linear) -> Iterator[tuple[Array, Array]]:
+    """The hard margin as a soft one whose C is large enough. Raises InfeasibleError if none is."""
+    problem = linear.box
+    cap, a = _separating_cap(model, linear)
+    if cap is not None:
         # Multipliers any larger show hulls that are a rounding error apart.
         if model.explicit is None:
             cap = min(cap, 1 / (EPS * model.K.diagonal.max()))
-        problem = _capped(problem, cap)
-    linear = Linear(design, problem, 1.0, len(problem.starts))
-    if guess is not None and problem.totals is not None:
-        guess = linear.levelled(guess[: design.p])
-    for w, a in linear.solutions(guess, band):
-        yield Solution("interior point", to_coef(w[: design.p]), dual=a)
-    if isinstance(model, HardMarginSVM):  # the margin may be too thin to tell from none
-        model.refute(problem.by_row(np.abs(a), model.n))
-
-
-def _by_clarabel(model: Machine) -> Iterator[Solution]:
-    """A level for every row is more than the interior point's Gram matrix can hold, so this case
-    goes to a sparse one."""
-    from optmodels.builders.svm import primal
-    from optmodels.solvers.generic import generic
-
-    with suppress(InputError):  # no room for it, so SMO goes on
-        yield from generic("clarabel", partial(primal, model), "clarabel")
+        for w, a in replace(linear, box=_capped(problem, cap)).solutions():
+            yield w, a
+    model.refute(problem.by_row(np.abs(a), model.n), last_resort=True)
 
 
 def _capped(problem: BoxQP, cap: float) -> BoxQP:
@@ -184,20 +196,21 @@ def _capped(problem: BoxQP, cap: float) -> BoxQP:
     )
 
 
-def _separating_cap(model: HardMarginSVM, problem: BoxQP, design: Design) -> float | None:
-    """A C under which the soft margin is the hard one. Raises InfeasibleError if there is none.
+def _separating_cap(model: HardMarginSVM, linear: Linear) -> tuple[float | None, Array]:
+    """A C under which the soft margin is the hard one, if one is found, and the last dual point.
 
     Minimising the hinge loss alone either separates the classes, or ends with a dual point that
     is in both convex hulls. Any separator's ‖β‖² exceeds the optimum's, which is Σα.
     """
-    solver = InteriorPoint(
-        Linear(design, _capped(problem, 1.0), 0.0, 1).piecewise(np.arange(len(problem)))
-    )
-    duals: list[Array] = []
-    for _ in solver.iterate():
-        if (margin := (1 - problem.target * solver.e).min()) > 0.1:
-            return 2 * float(solver.w[:-1] @ solver.w[:-1]) / margin**2
-        duals = [np.abs(solver.a), *duals[:5]]
-    for alpha in duals:
-        model.refute(problem.by_row(alpha, model.n))
-    return None
+    problem = linear.box
+    hinge = replace(linear, box=_capped(problem, 1.0), ridge=0.0).piecewise(np.arange(len(problem)))
+    for careful in (False, True)[: 1 + hinge.affords_care]:
+        solver = InteriorPoint(hinge, careful=careful)
+        duals: list[Array] = []
+        for _ in solver.iterate():
+            if (margin := (1 - problem.target * solver.e).min()) > 0.1:
+                return 2 * float(solver.w[:-1] @ solver.w[:-1]) / margin**2, solver.a
+            duals = [np.abs(solver.a), *duals[:5]]
+        for alpha in duals:
+            model.refute(problem.by_row(alpha, model.n))
+    return None, solver.a
