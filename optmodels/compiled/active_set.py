@@ -35,6 +35,7 @@ class State(NamedTuple):
 
     `side` is 0 for a fixed variable, and otherwise the sign of its piece. `order` lists the free
     variables as they stand in R, and Rᵀz is their remaining gradient. `norms` is √diag(G).
+    `scratch`, `queue`, `work` and `args` hold nothing between calls.
     """
 
     G: Array
@@ -48,6 +49,9 @@ class State(NamedTuple):
     R: Array
     z: Array
     scratch: Array
+    queue: Array
+    work: Array
+    args: Array
     counts: Array
 
 
@@ -290,8 +294,7 @@ def follow(s: State, lams: Array, start: int, y_norm: float, refactor: bool, out
     is under a ridge term.
     """
     m, work = s.counts[SIZE], 0.0
-    queue, scores, step = np.empty(m, np.int64), np.empty(m), np.empty(len(s.z))
-    args = blas.workspace()
+    queue, scores, step, args = s.queue, s.work[0], s.work[1], s.args
     for point in range(start, len(lams)):
         lam, swap, retries = lams[point], False, 0
         _aim(s, lam, refactor, queue, args)

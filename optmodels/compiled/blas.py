@@ -11,23 +11,24 @@ from optmodels.arrays import Array
 from optmodels.compiled.jit import inner
 
 
+def address(library: str, name: str) -> int:
+    """Of a routine in SciPy's "blas" or "lapack"."""
+    return get_cython_function_address(f"scipy.linalg.cython_{library}", name)
+
+
 def _routine(name: str, arguments: int) -> Any:
     """A named symbol is looked up when cached code loads; a raw address could not be cached."""
     symbol = f"optmodels_{name}"
-    binding.add_symbol(symbol, get_cython_function_address("scipy.linalg.cython_blas", name))
+    binding.add_symbol(symbol, address("blas", name))
     return types.ExternalFunction(symbol, types.void(*[types.uintp] * arguments))
 
 
 _dtrsv, _dtrsm = _routine("dtrsv", 8), _routine("dtrsm", 11)
 # Fortran takes every argument by address. Its lower triangle is a row-major array's upper one.
 _LOWER, _PLAIN, _TRANSPOSED = ord("L"), ord("N"), ord("T")
+# The int32 entries that `args` must have room for.
+ARGUMENTS = 8
 _ONE = tuple(np.ones(1).view(np.int32))
-
-
-@inner
-def workspace() -> Array:
-    """Room for the arguments, which the caller keeps alive."""
-    return np.empty(8, np.int32)
 
 
 @inner

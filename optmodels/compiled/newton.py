@@ -38,17 +38,16 @@ def _aim(task: Task, core: active_set.State, point: Array, lam: float) -> None:
 @jit
 def follow(
     A: Any, task: Task, data: families.Response, core: active_set.State, mixer: Mixer, best: Array,
-    lams: Array, fresh: bool, B: Array, losses: Array, residuals: Array,
+    lams: Array, fresh: bool, B: Array, losses: Array, residuals: Array, links: Array, work: Array,
 ) -> int:  # fmt: skip
     """Solve at each penalty in turn. Returns how many are done, early if G should be renewed.
 
     `best` holds the coefficients and gradient to go on from. `fresh` says that G was just formed
     there, and is not yet factored. The residuals are kept if there is room for more than one.
+    `links` is room for two arrays like η, and `work` for five like b.
     """
     m, numbers = len(task.slots), task.numbers
-    eta, w = np.empty(task.offset.shape), np.empty(task.offset.shape)
-    trial, error, violations = np.empty((2, m)), np.empty(m), np.empty(m)
-    mixed = np.empty(m)
+    eta, w, trial, error, violations, mixed = links[0], links[1], work[:2], work[2], work[3], work[4]
     for point in range(len(lams)):
         lam, r = lams[point], residuals[min(point, len(residuals) - 1)]
         least = numbers[LOSS] + lam * _penalty(task, best[0])
@@ -58,11 +57,13 @@ def follow(
         _aim(task, core, trial if bold else best, lam)
         numbers[SPENT] -= NEEDED
         while True:
-            while not active_set.follow(
-                core, lams[point : point + 1], np.int64(0), numbers[UNIT], fresh, trial
-            ):
-                fresh = False
-            fresh, b = False, trial[0]
+            solved = np.int64(0)
+            while not solved:
+                solved = active_set.follow(
+                    core, lams[point : point + 1], solved, numbers[UNIT], fresh, trial
+                )
+                fresh = solved < 0  # False; a literal would have the core compiled twice
+            b = trial[0]
             iteration.predictor(A, task, b, eta)
             loss, pearson = families.evaluate(data, eta, r, w)
             penalty = lam * _penalty(task, b)

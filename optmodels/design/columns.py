@@ -61,7 +61,16 @@ class ColumnStore:
             return B @ self.A[slots] - (B @ self.rest[columns])[:, None]
         spread = np.zeros((len(B), self.count))
         spread[:, slots] = B
-        return spread @ self.A[: self.count]
+        return times_few(self.A[: self.count].T, spread.T).T
+
+    def products(self, r: Array, columns: Array) -> Array:
+        """X̃ᵀr for these columns, with a column for each row of r."""
+        slots = self.slots(columns)
+        if self.design.sparse:
+            return self.A[slots] @ r.T - np.outer(self.rest[columns], r.sum(axis=1))
+        if 4 * len(slots) < self.count:
+            return self.A[slots] @ r.T
+        return times_few(self.A[: self.count], r.T)[slots]
 
     def cross(self, left: Array, right: Array) -> Array:
         """X̃ᵀSX̃ between two sets of columns."""
@@ -78,6 +87,13 @@ class ColumnStore:
             lambda part: np.dot(self.A[part], L.T, out=products[part]), parts, L.size * self.count
         )
         return products[slots].T
+
+
+def times_few(A: Array, V: Array) -> Array:
+    """AV. For a few columns of V, a product with each beats BLAS's repacking of A."""
+    if V.shape[1] > 4 or not 2**14 < A.size < 2**20:
+        return A @ V
+    return np.array([np.dot(A, v) for v in np.ascontiguousarray(V.T)]).T
 
 
 def for_loops(A: Matrix) -> Any:

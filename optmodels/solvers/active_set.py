@@ -16,13 +16,19 @@ BATCH = 64
 class Quadratic:
     """½bᵀGb − c·b + lam·h(b) on some of the columns, with the state to resume from."""
 
-    def __init__(self, penalty: Penalty, rank: int, y_norm: float) -> None:
-        """`rank` bounds that of G, and `y_norm` is the size of the data behind c."""
+    def __init__(self, penalty: Penalty, rank: int, y_norm: float, G: Array | None = None) -> None:
+        """`rank` bounds that of G, and `y_norm` is the size of the data behind c.
+
+        A C-ordered `G` over all the columns is used as it is, with c = 0; otherwise see `extend`.
+        """
         self.penalty, self.y_norm = penalty, y_norm
         self.ridged, self.factored = bool(penalty.l2.any()), True
         self.most_free = len(penalty.l1) if self.ridged else rank + 1
-        self.columns = np.empty(0, dtype=int)
-        self.state = self._allocate(0)
+        self.columns = np.arange(size := 0 if G is None else len(G))
+        self.state = s = self._allocate(size, G)
+        if G is not None:
+            s.terms[:], s.norms[:] = penalty.terms, np.sqrt(np.maximum(G.diagonal(), 0.0))
+            s.counts[compiled.active_set.SIZE] = size
 
     @property
     def b(self) -> Array:
@@ -71,12 +77,12 @@ class Quadratic:
         slope[free] = -solve_upper(R, solve_upper(R, pull, 1))
         return slope
 
-    def _allocate(self, size: int) -> Any:
+    def _allocate(self, size: int, G: Array | None = None) -> Any:
         memory.require_room(size, size, "The working set's Gram matrix", "Use a larger lam.", 2)
         free = max(min(size, self.most_free), 1)
         c, norms, b, gradient, side = np.zeros((5, size))
         return compiled.active_set.State(
-            G=np.empty((size, size)),
+            G=np.empty((size, size)) if G is None else G,
             c=c,
             terms=np.empty((4, size)),
             norms=norms,
@@ -87,5 +93,8 @@ class Quadratic:
             R=np.empty((free, free)),
             z=np.empty(free),
             scratch=np.empty((min(BATCH, free), free + 1)),
+            queue=np.empty(size, np.int64),
+            work=np.empty((2, size)),
+            args=np.empty(compiled.blas.ARGUMENTS, np.int32),
             counts=np.zeros(4, np.int64),
         )

@@ -104,6 +104,9 @@ class Exact:
 class _Iterative:
     """The compiled task that `Newton` and `Descent` both work on; its last variables are levels."""
 
+    # Whether to end a stretch at a penalty that it cannot solve, for another engine to take over.
+    gives_way = False
+
     def __init__(
         self,
         problem: PenalisedLoss,
@@ -170,6 +173,9 @@ class _Iterative:
             solved = self._run(
                 lams[done:], B[done:], losses[done:], residuals[done * with_residuals :]
             )
+            if solved < 0 and self.gives_way:
+                B, losses, residuals = B[:done], losses[:done], residuals[:done]
+                break
             if solved < 0:  # the certificate will say how good it is
                 at = problem.family.at(self._eta()[None])
                 B[done], losses[done], residuals[done * with_residuals] = (
@@ -182,7 +188,7 @@ class _Iterative:
         levels = (
             B[:, m:] + problem.lift(B[:, :m], self.variables)
             if problem.intercept
-            else np.zeros((count, problem.classes))
+            else np.zeros((len(B), problem.classes))
         )
         return Stretch(B[:, :m], levels, losses, residuals)
 
@@ -223,6 +229,7 @@ class Newton(_Iterative):
         solved = compiled.newton.follow(
             problem.store.compiled, self.task, problem.family.response, core.state, self.mixer,
             self.best, lams, fresh, B, losses, residuals,
+            np.empty((2, *problem.offset.shape)), np.empty((5, len(before))),
         )  # fmt: skip
         self.core = core if solved == len(lams) else None
         self.hessians = 0 if solved else self.hessians + 1
@@ -244,8 +251,8 @@ class Newton(_Iterative):
         # A little more on the diagonal keeps flat directions from taking endless steps.
         floor = 1e-14 * task.norms[:m] ** 2 * problem.null.curvature / problem.design.total
         H.flat[:: m + 1] = np.abs(H.diagonal()) * (1 + 1e-11) + floor + lam * task.terms[1]
-        core: Any = Quadratic(Penalty(m, task.terms[0], 0.0, *task.terms[2:]), m, problem.unit)
-        core.extend(np.arange(m), H * self.caution if self.caution > 1 else H, 0.0)
+        H = np.ascontiguousarray(H * self.caution if self.caution > 1 else H, float)
+        core = Quadratic(Penalty(m, task.terms[0], 0.0, *task.terms[2:]), m, problem.unit, H)
         core.start(self.best[0])
         compiled.iteration.gradient(problem.store.compiled, task, at.r[0], self.best[1])
         task.numbers[compiled.iteration.LOSS], self.mixer.filled[0] = at.loss[0], 0
@@ -256,7 +263,7 @@ class Descent(_Iterative):
     """Coordinate descent, whose intercepts are implicit."""
 
     name = "coordinate descent"
-    stalled = False
+    stalled, most_sweeps = False, float(MOST_SWEEPS)
 
     def __init__(
         self, problem: PenalisedLoss, variables: Array, past: list[Point], start: Point, tol: float
@@ -270,6 +277,11 @@ class Descent(_Iterative):
         )
         self.mixer, self.sweeps = self._mixer(m + self.levels + n, m + self.levels), 0.0
 
+    def give_way_after(self, sweeps: float) -> None:
+        numbers, allowed = self.task.numbers, compiled.iteration.ALLOWED
+        self.gives_way, self.most_sweeps = True, min(sweeps, MOST_SWEEPS)
+        numbers[allowed] = min(numbers[allowed], sweeps)
+
     def _run(self, lams: Array, B: Array, losses: Array, residuals: Array) -> int:
         problem, numbers, loops = self.problem, self.task.numbers, compiled.iteration
         solved = compiled.descent.follow(
@@ -279,7 +291,7 @@ class Descent(_Iterative):
         self.sweeps = 0 if solved else self.sweeps + numbers[loops.SPENT]
         numbers[loops.SPENT] = solved < len(lams)
         # Smaller penalties are harder still, so they get little more once one has failed.
-        if self.sweeps < (0 if self.stalled else MOST_SWEEPS) or solved:
+        if self.sweeps < (0 if self.stalled else self.most_sweeps) or solved:
             return solved
         self.sweeps, self.stalled = 0, True
         return -1

@@ -14,6 +14,7 @@ from optmodels import progress, threads
 from optmodels.arrays import Array, is_mapped, or_one
 from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.solvers.engines import Descent, Engine, Exact, Newton, Point, Stretch
+from optmodels.solvers.grouped import Grouped, sweeps_worth
 
 # Iterations aim at this share of the tolerance, so that the certificate seldom sends them back.
 MARGIN = 0.5
@@ -28,6 +29,8 @@ CHEAP_GRAM = 250
 # Descent takes over once a Hessian has this many entries for each one in its columns, and this
 # many rows.
 CROWDED, LARGE = 4.0, 600
+# Descent is tried again once it can be allowed this many times the sweeps that were too few.
+SECOND_CHANCE = 4
 
 
 @dataclass
@@ -82,6 +85,8 @@ class Follower:
         self.inside = np.zeros(self.groups, dtype=bool)
         self.engine: Engine | None = None
         self.exact_only = False
+        # The sweeps that descent is worth at a penalty, and how many have proved too few.
+        self.worth, self.too_few = np.inf, 0.0
 
     def follow(self, lams: Array, enough: Enough | None = None) -> Trace:
         """Solve at falling penalties, until `enough` says so of the solutions and losses so far."""
@@ -122,11 +127,18 @@ class Follower:
         checked = bool((self.usable & ~self.inside).any())
         if not checked:
             ahead = lams[: 2 * LOOK_AHEAD] if enough and not self.gaussian else lams
-        stretch, rows = engine.advance(ahead, checked), slice(len(ahead))
+        stretch = engine.advance(ahead, checked)
+        rows = slice(good := len(stretch.B))
         B[rows, engine.variables], levels[rows] = stretch.B, stretch.levels
         losses[rows] = np.nan if stretch.losses is None else stretch.losses
-        good = self._check(ahead, B[rows], stretch) if checked else len(ahead)
-        B[good : len(ahead)] = 0.0
+        if good < len(ahead) and isinstance(engine, Descent):
+            self.too_few = self.worth
+        if good and checked:
+            good = self._check(ahead[rows], B[rows], stretch)
+        elif 0 < good < len(ahead):
+            self.start = Point(ahead[good - 1], B[good - 1].copy(), levels[good - 1], np.empty(0))
+            self.past = []
+        B[good : rows.stop] = 0.0
         return good, len(ahead)
 
     @property
@@ -195,17 +207,25 @@ class Follower:
         if engine is not None and not retry and not (wanted & ~self.inside).any():
             return engine
         variables = np.flatnonzero(np.tile(wanted, problem.penalty.size))
+        self.worth = sweeps_worth(problem, variables, self.start.b) if lam else np.inf
         kind = self._kind(variables, lam, is_path)
         if kind is Exact:
             engine = engine if isinstance(engine, Exact) else Exact(problem)
             engine.admit(variables, whole=wanted is self.usable)
             self.inside |= wanted
+        elif kind is Grouped:
+            if not isinstance(engine, Grouped):
+                engine = Grouped(problem, self.start, self.tol)
+            engine.admit(variables)
+            self.inside = wanted.copy()
         else:
             self.gradient()
             engine, self.inside = (
                 kind(problem, variables, self.past, self.start, self.tol),
                 wanted.copy(),
             )
+            if kind is Descent and self.worth < np.inf:
+                engine.give_way_after(self.worth)
         self.engine = engine
         return engine
 
@@ -214,6 +234,8 @@ class Follower:
         design, penalty = problem.design, problem.penalty
         if self.exact_only:
             return Exact
+        if self.worth <= SECOND_CHANCE * self.too_few:
+            return Grouped
         if (penalty.size > 1 and lam * self.price.max() > 0) or isinstance(self.engine, Descent):
             return Descent
         if m > LARGE:
