@@ -115,11 +115,36 @@ def test_wide_paths_agree_between_engines_and_with_a_twin(family, store, monkeyp
     )
     monkeypatch.setattr(pathwise, "LARGE", 0)
     monkeypatch.setattr(pathwise, "CROWDED", 0)
+    monkeypatch.setattr(pathwise, "sweeps_worth", lambda *given: np.inf)
     descended = om.path(model, lam=path.values)
     assert descended[-1].solver == "coordinate descent"
     assert_allclose(
         [fit.objective for fit in descended], [fit.objective for fit in path], rtol=2e-6
     )
+
+
+@pytest.mark.parametrize("shape", [(30, 150), (200, 12)])
+@pytest.mark.parametrize("store", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("l1_ratio", [1, 0.9])
+def test_grouped_fits_on_nearly_dependent_columns_need_no_twin(shape, store, l1_ratio):
+    rng, (n, p) = np.random.default_rng(0), shape
+    X = rng.normal(size=(n, 1)) + 1e-2 * rng.normal(size=shape)
+    X[:, 3] = X[:, 2]
+    Y = X[:, :8] @ rng.normal(size=(8, 3)) + rng.normal(size=(n, 3))
+    options = {"penalty_factor": np.arange(p) % 150 > 0, "sample_weight": np.arange(n) % 3}
+    model = om.GLMNet(store(X), Y, "mgaussian", l1_ratio=l1_ratio, n_lams=20, **options)
+    path = om.path(model)
+    twin = om.solve(model.replace(lam=path.values[-1]), "clarabel")
+    for fit in (path[-1], path.at(path.values[-1])):
+        assert fit.solver in ("Newton on the group norms", "coordinate descent")
+        assert fit.objective == pytest.approx(twin.objective, rel=2e-6)
+    assert om.path(model, lam=[*path.values, 0])[-1].certificate.ok
+
+
+def test_descent_gives_way_on_correlated_responses():
+    X, y = sample("mgaussian", 60, 300)
+    path = om.path(om.GLMNet(X + 3 * X[:, :1], y, "mgaussian", n_lams=30, lam_min_ratio=1e-3))
+    assert path[-1].solver == "Newton on the group norms"
 
 
 def test_sparse_data_is_never_filled_in():

@@ -62,7 +62,7 @@ def _penalty(task: Task, b: Array, size: int) -> float:
 
 @jit
 def _weigh(
-    A: Any, task: Task, data: families.Response, size: int, centred: bool, caution: float,
+    A: Any, task: Task, data: Any, size: int, centred: bool, caution: float,
     fitted: Array, w: Array, totals: Array, shape: Array,
 ) -> None:  # fmt: skip
     """Set the model's weights from the `fitted` ones, with each column's mean and curvature."""
@@ -129,7 +129,7 @@ def _sweep(
 
 @jit
 def follow(
-    A: Any, task: Task, data: families.Response, size: int, centred: bool, mixer: Mixer,
+    A: Any, task: Task, data: Any, size: int, centred: bool, mixer: Mixer,
     best: Array, lams: Array, B: Array, losses: Array, residuals: Array,
 ) -> int:  # fmt: skip
     """Solve at each penalty in turn. Returns how many are done when the sweeps allowed run out.

@@ -5,9 +5,10 @@ curvature, both with the rows' weights s. It returns the loss and Pearson's χ²
 fast the loss's conjugate grows when the residual is shrunk.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import overload
 
 from optmodels.arrays import Array
 from optmodels.compiled.jit import exp, inner, jit, log1p
@@ -20,7 +21,18 @@ HEADROOM = 30.0
 
 
 class Response(NamedTuple):
-    """For Cox, y is the status, `order` lists the rows by falling time, and `ends` closes ties."""
+    """Of a family whose loss is a sum over the entries of η."""
+
+    code: int
+    y: Array
+    s: Array
+
+
+class Coupled(NamedTuple):
+    """Of the other families, which are compiled apart so that a first fit waits for fewer.
+
+    For Cox, y is the status, `order` lists the rows by falling time, and `ends` closes ties.
+    """
 
     code: int
     y: Array
@@ -92,7 +104,7 @@ def _multinomial(y: Array, s: Array, eta: Array, r: Array, w: Array) -> tuple[fl
 
 
 @inner
-def _cox(data: Response, eta: Array, r: Array, w: Array) -> tuple[float, float]:
+def _cox(data: Coupled, eta: Array, r: Array, w: Array) -> tuple[float, float]:
     """Breslow's partial likelihood: each event is a softmax over its risk set."""
     status, s, order, ends = data.y[0], data.s, data.order, data.ends
     hazards, tops = np.empty(len(ends)), np.empty(len(ends))
@@ -138,24 +150,34 @@ def _cox(data: Response, eta: Array, r: Array, w: Array) -> tuple[float, float]:
     return loss, pearson
 
 
-@inner
-def evaluate(data: Response, eta: Array, r: Array, w: Array) -> tuple[float, float]:
+def _separable(data: Any, eta: Array, r: Array, w: Array) -> Any:
     if data.code == BINOMIAL:
         return _binomial(data.y[0], data.s, eta[0], r[0], w[0])
     if data.code == POISSON:
         return _poisson(data.y[0], data.s, eta[0], r[0], w[0])
-    if data.code == MULTINOMIAL:
-        return _multinomial(data.y, data.s, eta, r, w)
-    if data.code == COX:
-        return _cox(data, eta[0], r[0], w[0])
     loss = 0.0
     for k in range(len(eta)):
         loss += _gaussian(data.y[k], data.s, eta[k], r[k], w[k])
     return loss, loss
 
 
+def _coupled(data: Any, eta: Array, r: Array, w: Array) -> Any:
+    if data.code == COX:
+        return _cox(data, eta[0], r[0], w[0])
+    return _multinomial(data.y, data.s, eta, r, w)
+
+
+def evaluate(data: Response | Coupled, eta: Array, r: Array, w: Array) -> Any:
+    """Fill in r and w, and return the loss and χ²."""
+
+
+@overload(evaluate, jit_options={"_nrt": False})
+def _by_kind(data: Any, eta: Array, r: Array, w: Array) -> Any:
+    return _coupled if data.instance_class is Coupled else _separable
+
+
 @jit
-def evaluate_each(data: Response, eta: Array, r: Array, w: Array, totals: Array) -> None:
+def evaluate_each(data: Any, eta: Array, r: Array, w: Array, totals: Array) -> None:
     """`evaluate` along a leading axis; `totals` has a row (loss, χ²) for each."""
     for point in range(len(eta)):
         totals[point, 0], totals[point, 1] = evaluate(data, eta[point], r[point], w[point])

@@ -37,7 +37,7 @@ def _aim(task: Task, core: active_set.State, point: Array, lam: float) -> None:
 
 @jit
 def follow(
-    A: Any, task: Task, data: families.Response, core: active_set.State, mixer: Mixer, best: Array,
+    A: Any, task: Task, data: Any, core: active_set.State, mixer: Mixer, best: Array,
     lams: Array, fresh: bool, B: Array, losses: Array, residuals: Array, links: Array, work: Array,
 ) -> int:  # fmt: skip
     """Solve at each penalty in turn. Returns how many are done, early if G should be renewed.
@@ -47,7 +47,8 @@ def follow(
     `links` is room for two arrays like η, and `work` for five like b.
     """
     m, numbers = len(task.slots), task.numbers
-    eta, w, trial, error, violations, mixed = links[0], links[1], work[:2], work[2], work[3], work[4]
+    eta, w = links[0], links[1]
+    trial, error, violations, mixed = work[:2], work[2], work[3], work[4]
     for point in range(len(lams)):
         lam, r = lams[point], residuals[min(point, len(residuals) - 1)]
         least = numbers[LOSS] + lam * _penalty(task, best[0])

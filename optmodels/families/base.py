@@ -64,7 +64,9 @@ class Family:
     def response(self) -> Any:
         loops, none = compiled.families, np.empty(0, np.int64)
         y, s = read_only(np.ascontiguousarray(self.y)), read_only(self.s)
-        return loops.Response(getattr(loops, self.code), y, s, *getattr(self, "ties", (none, none)))
+        if (code := getattr(loops, self.code)) not in (loops.MULTINOMIAL, loops.COX):
+            return loops.Response(code, y, s)
+        return loops.Coupled(code, y, s, *getattr(self, "ties", (none, none)))
 
     def at(self, eta: Array) -> Derivatives:
         """At each point along the first axis of `eta`."""

@@ -14,7 +14,7 @@ from optmodels.design.regression import Regression
 from optmodels.families import Family, Gaussian, MultiGaussian
 from optmodels.fits.base import Fit
 from optmodels.fits.glm import GLMFit
-from optmodels.models import separation
+from optmodels.models import loss_certificate, separation
 from optmodels.models.base import Model
 from optmodels.models.block_loss import BlockLoss
 from optmodels.models.elastic_net import squared_loss_conditions
@@ -38,6 +38,15 @@ class GLMPoints:
     lams: Array
     explained: Array
     audit: Audit
+
+    def overwrite(self, rows: Array, other: "GLMPoints") -> None:
+        for mine, theirs in zip(self._arrays(), other._arrays(), strict=True):
+            mine[rows] = theirs
+
+    def _arrays(self) -> list[Array]:
+        audit = self.audit
+        bounds = audit.objective, audit.shortfall, audit.scale, *audit.residuals.values()
+        return [self.coefs, self.intercepts, self.explained, *bounds]
 
 
 class GLMObjective(Model):
@@ -177,7 +186,7 @@ class GLMObjective(Model):
             loss = (at.squares + at.drift**2) / 2
         else:
             separation.refute(problem, B[last], levels[last], lams[last])
-            audit, loss = problem.audit(B, levels, lams, tol)
+            audit, loss = loss_certificate.audit(problem, B, levels, lams, tol)
             audit = replace(
                 audit.scaled(1 / total), objective=problem.family.normalised(audit.objective)
             )

@@ -1,6 +1,5 @@
 """glmnet's penalised generalised linear models."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,8 @@ from optmodels.columns import Columns
 from optmodels.design.condensed import Condensed
 from optmodels.errors import InputError
 from optmodels.families import FAMILIES, Gaussian
-from optmodels.models.base import ON_DASK, Model
+from optmodels.models.base import Model
+from optmodels.models.glm_condensed import condense, stand_ins
 from optmodels.models.glm_objective import GLMObjective
 
 
@@ -91,9 +91,10 @@ class GLMNet(GLMObjective):
         self.intercept = validation.flag("intercept", intercept) and family != "cox"
         centred = self.intercept or family == "cox"
         if is_lazy(X):
-            X = _condense(X, y, family, centred, sample_weight, offset)
+            X = condense(X, y, family, centred, sample_weight, offset)
         if isinstance(X, Condensed):
-            self._take_stand_ins(X, centred)
+            self.design = design = self._take_condensed(X, centred)
+            self.family, self.offset = stand_ins(FAMILIES[family], X, design)
         else:
             self._take_data(X, y, sample_weight, offset, centred)
         self.y, self.weights, K = self.family.given, self.family.s, len(self.family.y)
@@ -156,28 +157,6 @@ class GLMNet(GLMObjective):
         self.offset = None if offset is None else validation.offsets(offset, n, len(family.y))
         self.design = self._design(None if (family.s == 1).all() else family.s, centred)
 
-    def _take_stand_ins(self, source: Condensed, centred: bool) -> None:
-        """A binomial or Poisson family has a row or two with the totals of y and the offsets."""
-        self.design = design = self._take_condensed(source, centred)
-        kind, total, (mean, *others) = (
-            FAMILIES[self.name],
-            design.total,
-            source.scatter.means[source.p :],
-        )
-        if issubclass(kind, Gaussian):
-            y = design.responses[:, : -1 if source.has_offset else None]
-            self.family, self.offset = kind(y, design.weights), None
-            return
-        if source.classes is None:
-            self.family = kind([mean], np.array([total]))
-        else:
-            if not 0 < mean < 1:
-                absent = source.classes[int(mean <= 0)]
-                raise InputError(f"y has no row with positive weight in class {absent}.")
-            self.family = kind([0, 1], total * np.array([1 - mean, mean]))
-            self.family.classes = source.classes
-        self.offset = np.full(self.family.y.shape, others[0]) if source.has_offset else None
-
     def require_stated(self) -> None:
         if self.lam is None:
             raise InputError(
@@ -231,28 +210,6 @@ class GLMNet(GLMObjective):
     def _rows(self, rows: Index) -> dict[str, Any]:
         offset = None if self.offset is None or self.condensed else self.offset[:, rows].T
         return super()._rows(rows) | {"offset": offset}
-
-
-def _condense(
-    X: Any, y: Any, family: str, centred: bool, sample_weight: Any, offset: Any
-) -> Condensed:
-    from optmodels.blocks.cluster import Cluster, distinct
-
-    if family not in ("gaussian", "binomial", "poisson"):
-        validation.require_in_memory(
-            "X", X, f"The {family} family does not split by rows. {ON_DASK} "
-        )
-    kind, classes = FAMILIES[family], None
-    if family == "binomial":
-        y = y if hasattr(y, "shape") else validation.as_array("y", y)
-        if y.shape[1:] == (2,):
-            classes = np.array(list(getattr(y, "columns", range(2))))
-        else:  # the family judges the labels from a few of them
-            labels = distinct("y", y, 16)
-            classes = kind(labels, np.ones(len(labels))).classes
-    read = partial(kind.read_block, classes)
-    blocks = Cluster.of(X, centred, read, y=y, sample_weight=sample_weight, offset=offset)
-    return Condensed.of(blocks, has_offset=offset is not None, classes=classes)
 
 
 def _factors(penalty_factor: Any, exclude: Any, columns: Columns) -> Array:

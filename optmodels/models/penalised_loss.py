@@ -1,26 +1,22 @@
-"""A family's loss under a penalty: what the path solvers solve, and its certificate."""
+"""A family's loss under a penalty: what the path solvers solve."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.linalg
 
-from optmodels import threads
-from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, or_one
+from optmodels.arrays import EPS, ROUNDING, TINY, Array, or_one
 from optmodels.design.columns import ColumnStore
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
 from optmodels.families.base import Derivatives, Family
 from optmodels.models.penalty import Penalty
-from optmodels.solution import Audit
 
 # Entries of η, or of the gradient, that are held at a time.
 CHUNK = 2**19
 # Rounding may excuse no more than this share of the null residual.
 MOST_NOISE = 1e-10
-MOST_NEWTON_STEPS, MOST_NEWTON_VARIABLES = 8, 3000
 
 
 class Null(NamedTuple):
@@ -143,35 +139,6 @@ class PenalisedLoss:
     def points_per_pass(self) -> int:
         return max(CHUNK // (self.classes * max(self.design.n, self.design.p // 4)), 16)
 
-    def audit(self, B: Array, levels: Array, lams: Array, tol: float) -> tuple[Audit, Array]:
-        """Certify the rows of B; also returns their losses."""
-        parts = [
-            self.bounds(B[part], lams[part], self.balanced(B[part], levels[part]))
-            for part in threads.slices(len(B), self.points_per_pass)
-        ]
-        audit = self.verdict(bounds := np.concatenate(parts, axis=1))
-        gaps, allowed = audit.shortfall, tol * audit.scale
-        for i in np.flatnonzero((gaps > allowed) & (audit.residuals["stationarity"] <= 1e3 * tol)):
-            smooth = self.penalty.smooth(B[i], lams[i]) & (self.norms > 0)
-            unpenalised = smooth & (lams[i] * (self.penalty.l1 + self.penalty.l2) == 0)
-            for free in (unpenalised, smooth)[: 1 + (len(B) == 1)]:  # a path is cheaper to re-solve
-                if gaps[i] > allowed[i] and 0 < free.sum() <= MOST_NEWTON_VARIABLES:
-                    b, level = self._newton(B[i], levels[i], lams[i], np.flatnonzero(free))
-                    near = self.balanced(b[None], level[None])
-                    _, better, gap, *_ = self.bounds(b[None], lams[i : i + 1], near)[:, 0]
-                    gaps[i] = min(gaps[i], max(audit.objective[i] - better, 0.0) + gap)
-        return audit, bounds[0]
-
-    def verdict(self, bounds: Array) -> Audit:
-        _, objective, gaps, stationarity, level_error = bounds
-        scale = np.maximum(objective - self.null.saturated, EPS**0.5 * self._null_deviance)
-        residuals = {"stationarity": stationarity / self.unit, "intercept": level_error / self.unit}
-        return Audit(objective, gaps, scale, residuals)
-
-    @cached_property
-    def _null_deviance(self) -> float:
-        return max(self.null.loss - self.null.saturated, EPS**0.25 * abs(self.null.loss))
-
     def noise(self, B: Array, levels: Array, typical: Array) -> Array:
         """The weighted norm of the rounding error in the residuals, where Σw²/s is `typical`."""
         size = np.abs(B) @ self.norms / self.design.total**0.5 + np.abs(levels).max(axis=1)
@@ -194,26 +161,6 @@ class PenalisedLoss:
                 unsettled = np.abs(at.r.sum(axis=2)).max(axis=1) / root > noise
         cost = np.where(unsettled, np.inf, np.maximum(loss - at.loss, 0.0))
         return Balanced(loss, at.loss, cost, at.pearson, self.gradients(at.r), noise, level_error)
-
-    def bounds(self, B: Array, lams: Array, at: Balanced) -> Array:
-        """Rows of the loss, objective, duality gap, and residuals for b and for the intercepts.
-
-        The dual point is the balanced residual, shrunk by t until it is feasible. That costs the
-        loss at most (1 − t)²·χ², and by convexity at most (1 − t)·deviance.
-        """
-        found, saturated = (
-            self.penalty.examine(B, at.gradients, at.noise, lams, self.norms),
-            self.null.saturated,
-        )
-        short, deviance = 1 - found.shrink, np.maximum(at.settled - saturated, 0.0)
-        with np.errstate(invalid="ignore"):
-            gaps = short * np.fmin(short * at.pearson, deviance) + found.gap + at.cost
-            gaps = np.where(np.isinf(at.cost), at.loss - saturated + found.value, gaps)
-        gaps, level_error = (
-            excess(gaps, ROUNDING * np.abs(at.loss)),
-            excess(at.level_error, at.noise),
-        )
-        return np.array([at.loss, at.loss + found.value, gaps, found.stationarity, level_error])
 
     def expansion(self, b: Array, level: Array, free: Array) -> tuple[float, Array, Array]:
         """The loss, its Hessian and minus its gradient, in some coefficients and the intercepts."""
@@ -251,32 +198,3 @@ class PenalisedLoss:
         """What `level` is above the intercept of the store's columns; B is over `chosen` only."""
         classes, columns = np.divmod(chosen, self.design.p)
         return (B * self.store.rest[columns]) @ (classes[:, None] == np.arange(self.classes))
-
-    def _newton(self, b: Array, level: Array, lam: float, free: Array) -> tuple[Array, Array]:
-        """A nearby point where the free coefficients are optimal, for its residual's bound."""
-        b, level, penalty, m = b.copy(), level.copy(), self.penalty, len(free)
-        group = free % (len(b) // penalty.size)
-        for _ in range(MOST_NEWTON_STEPS):
-            loss, H, slope = self.expansion(b, level, free)
-            if not np.isfinite(loss):
-                break
-            lengths = or_one(penalty.lengths(b)[group])
-            bend, direction = lam * penalty.l1[free] / lengths, b[free] / lengths
-            slope[:m] -= (bend + lam * penalty.l2[free]) * b[free]
-            H[:m, :m] += np.diag(lam * penalty.l2[free]) + bend * (
-                np.eye(m) - np.outer(direction, direction) * (group[:, None] == group)
-            )
-            scale = np.sqrt(or_one(np.abs(H.diagonal())))
-            step = (
-                scipy.linalg.lstsq(
-                    H / np.outer(scale, scale), slope / scale, 1e-13, lapack_driver="gelsy"
-                )[0]
-                / scale
-            )
-            moved = np.clip(b[free] + step[:m], penalty.lower[free], penalty.upper[free])
-            if self.intercept:
-                level += step[m:] + self.lift(moved - b[free], free)
-            b[free] = moved
-            if step @ slope <= EPS * self._null_deviance:
-                break
-        return b, level

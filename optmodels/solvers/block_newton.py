@@ -13,9 +13,11 @@ from optmodels.arrays import ROUNDING, Array, or_one
 from optmodels.design.factor import amplification, cholesky
 from optmodels.models import separation
 from optmodels.models.block_loss import BlockLoss, Sums
+from optmodels.models.loss_certificate import bounds, verdict
+from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.models.penalty import Penalty
 from optmodels.solvers.active_set import Quadratic
-from optmodels.solvers.pathwise import Enough, Trace
+from optmodels.solvers.pathwise import Enough, Follower, Trace
 
 HESSIANS, MOST_PASSES = 8, 120
 # Every so many passes, the loss is checked for having no minimum, and Hessians go to float64.
@@ -101,7 +103,7 @@ class BlockNewton:
         problem, lams = self.problem, np.array([iterate.lam for iterate in iterates])
         B, levels = trials[:, :-1], trials[:, -1:]
         balanced = problem.balance(B, levels, at)
-        audit = problem.verdict(problem.bounds(B, lams, balanced))
+        audit = verdict(problem, bounds(problem, B, lams, balanced))
         before = np.array([iterate.objective for iterate in iterates])
         blur = 8 * ROUNDING * (np.abs(audit.objective) + problem.unit**2)
         better = audit.objective <= before + blur
@@ -164,3 +166,11 @@ def _stacked(iterates: list[_Iterate]) -> tuple[Array, Array, Array]:
     """Coefficients, levels and losses."""
     points = np.array([iterate.point for iterate in iterates])
     return points[:, :-1].copy(), points[:, -1:].copy(), np.array([each.loss for each in iterates])
+
+
+def follower_for(
+    problem: PenalisedLoss, tol: float, start: tuple[Array, Array] | None = None
+) -> Follower | BlockNewton:
+    if isinstance(problem, BlockLoss):
+        return BlockNewton(problem, tol, start)
+    return Follower(problem, tol, start)

@@ -8,30 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from optmodels.arrays import Array, or_one
+from optmodels.arrays import Array
 from optmodels.design.condensed import Condensed
 from optmodels.design.matrix import Design
 from optmodels.design.scatter import Scatter
 from optmodels.errors import InputError
-from optmodels.models import separation
 from optmodels.models.block_loss import BlockLoss
 from optmodels.models.glmnet import GLMNet
 from optmodels.models.penalised_loss import PenalisedLoss
-from optmodels.models.penalty import Penalty
 from optmodels.solution import Solution
 from optmodels.solvers.batch import Batch, LinearScores
-from optmodels.solvers.block_newton import BlockNewton
+from optmodels.solvers.block_newton import BlockNewton, follower_for
+from optmodels.solvers.glm_grid import STOPPED, default_grid, path_end
+from optmodels.solvers.handover import by_clarabel
 from optmodels.solvers.orthogonal import orthogonal
-from optmodels.solvers.pathwise import MARGIN, Follower, trace_path
-
-# glmnet's rules for ending a default path: never before five penalties; once this much of the
-# deviance is explained; or once it gains less than the share STALL over so many steps.
-LEAST_LENGTH, SATURATED = 5, 0.999
-STALL = {"poisson": (1e-4, 4), "cox": (1e-3, 4)}
-USUAL_STALL = (1e-5, 1)
-STOPPED = "the deviance explained has stopped growing"
-# Ridge has no penalty at which all is zero; glmnet starts from that of this l1_ratio.
-LEAST_L1_RATIO = 1e-3
+from optmodels.solvers.pathwise import MARGIN, trace_path
 
 
 def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
@@ -39,7 +30,7 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
     problem, start = _condensed(model), None
     large = problem.classes * (math.prod(model.shape) if model.condensed else model.X.size) > 1e5
     for accuracy in [MARGIN * tol] * large + [1e-4 * tol, 1e-7 * tol]:
-        follower = _follower(problem, accuracy, start)
+        follower = follower_for(problem, accuracy, start)
         trace = follower.follow(np.array([model.lam]))
         coefs, intercepts = model.outward(trace.B, trace.levels)
         yield Solution(trace.solver, coefs[0], None if problem.regression else intercepts[0])
@@ -51,15 +42,12 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
             yield Solution("orthogonal active set", b)
     # Descent crawls on nearly dependent columns; an interior point does not.
     if problem.penalty.size > 1:
-        from optmodels.builders.glm import glmnet
-        from optmodels.solvers.generic import generic
-
-        yield from generic("clarabel", partial(glmnet, model), "clarabel")
+        yield from by_clarabel("glm.glmnet", model)
 
 
 def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
     problem, default = _condensed(model), values is None
-    lams = _default_grid(model, problem, tol) if default else values
+    lams = default_grid(model, problem, tol) if default else values
     if problem.regression is None and tol >= 1e-6 and _rounds_well(problem.design):
         problem = replace(problem, rounded=True)
     order = np.argsort(-lams, kind="stable")
@@ -67,7 +55,7 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
 
     def enough(B: Array, losses: Any) -> bool:
         return bool(
-            _end(model, B if capped else None, model.explained(losses) if default else None)[1]
+            path_end(model, B if capped else None, model.explained(losses) if default else None)[1]
         )
 
     follow = partial(trace_path, problem, MARGIN * tol)
@@ -79,12 +67,11 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
         B[0, problem.penalty.l1 > 0] = 0.0
     points = model.examine(B, levels, lams[order], tol)
     if len(failed := np.flatnonzero(~(points.audit.errors <= tol))):
-        again = _follower(model.problem, 1e-2 * tol, (B[failed[0]], levels[failed[0]])).follow(
-            lams[order][failed]
-        )
-        B[failed], levels[failed] = again.B, again.levels
-        points = model.examine(B, levels, lams[order], tol)
-    length, note = _end(model, B if capped else None, points.explained if default else None)
+        careful = follower_for(model.problem, 1e-2 * tol, (B[failed[0]], levels[failed[0]]))
+        again = careful.follow(points.lams[failed])
+        B[failed] = again.B
+        points.overwrite(failed, model.examine(again.B, again.levels, points.lams[failed], tol))
+    length, note = path_end(model, B if capped else None, points.explained if default else None)
     if (length := length if note else len(B)) == 0:
         raise InputError(
             f"Even the largest lam, {lams.max():g}, uses more columns than the caps allow."
@@ -103,12 +90,6 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
         explained=points.explained[pick],
         note=(note or STOPPED) if length < len(lams) else "",
     )
-
-
-def _follower(problem: PenalisedLoss, tol: float, start: Any = None) -> Follower | BlockNewton:
-    if isinstance(problem, BlockLoss):
-        return BlockNewton(problem, tol, start)
-    return Follower(problem, tol, start)
 
 
 def _rounds_well(design: Design) -> bool:
@@ -134,54 +115,3 @@ def _condensed(model: GLMNet) -> PenalisedLoss:
     )
     small = GLMNet(source, None, "mgaussian", intercept=model.intercept)
     return replace(small.problem, penalty=problem.penalty)
-
-
-def _default_grid(model: GLMNet, problem: PenalisedLoss, tol: float) -> Array:
-    """From the least penalty at which only the unpenalised columns are in use."""
-    penalty, gradient = (
-        problem.penalty,
-        problem.gradient(np.zeros(len(problem.norms)), problem.null.level),
-    )
-    penalised = penalty.l1 + penalty.l2 > 0
-    if (~penalised & (problem.norms > 0)).any():
-        lower, upper = (np.where(penalised, 0.0, limit) for limit in (penalty.lower, penalty.upper))
-        alone = replace(problem, penalty=Penalty(len(penalised), lower=lower, upper=upper))
-        trace = _follower(alone, 1e-4 * tol).follow(np.zeros(1))
-        separation.refute(alone, trace.B[0], trace.levels[0], 0.0)
-        gradient = problem.gradient(trace.B[0], trace.levels[0])
-    price = model.prices * max(model.l1_ratio, LEAST_L1_RATIO)
-    pulls = penalty.pulls(gradient).reshape(-1, len(price)) * (price > 0)
-    top = (pulls / or_one(price)).max() or 1.0
-    return top * np.geomspace(1, model.lam_min_ratio, model.n_lams)
-
-
-def _end(model: GLMNet, B: Array | None, explained: Array | None) -> tuple[int, str]:
-    """How many of the solutions so far a path keeps, and why no more; no reason if it goes on."""
-    ends = []
-    if B is not None:
-        used = B.reshape(len(B), -1, model.design.p).any(axis=1)
-        for name, counts in (
-            ("max_variables", used.sum(axis=1)),
-            ("max_ever_active", np.logical_or.accumulate(used).sum(axis=1)),
-        ):
-            if (over := counts > getattr(model, name)).any():
-                ends.append((int(over.argmax()), f"the next fit would exceed {name}"))
-    if explained is not None and len(explained) >= LEAST_LENGTH:
-        share, steps = STALL.get(model.name, USUAL_STALL)
-        now, before = explained[LEAST_LENGTH - 1 :], explained[LEAST_LENGTH - 1 - steps : -steps]
-        relative = (
-            1.0 if model.family.classes is not None else 1 - now if model.family.several else now
-        )
-        for reached, reason in (
-            (
-                now > SATURATED,
-                f"the fit is saturated, with over {SATURATED:.1%} of the deviance explained",
-            ),
-            (
-                (now - before < share * relative) & (now > 1e-2),
-                STOPPED,
-            ),
-        ):
-            if reached.any():
-                ends.append((int(reached.argmax()) + LEAST_LENGTH, reason))
-    return min(ends, default=(0, ""))

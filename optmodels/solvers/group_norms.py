@@ -30,6 +30,7 @@ class GroupNorms:
 
     def __init__(self, G: Array, C: Array, d: Array) -> None:
         self.G, self.C, self.d, self.V = G, C, d, np.zeros(C.shape)
+        self.gradient: Array = C
 
     @property
     def B(self) -> Array:
@@ -77,7 +78,8 @@ class GroupNorms:
 
     def _ridge(self, a: Array, kind: type = float) -> float:
         """Invert G + D⁻¹ and set V to suit d. Returns the objective in d; NaN if that fails."""
-        self.ridge, A = 1 / np.maximum(self.d, LEAST_WEIGHT), self.G.astype(kind)
+        self.ridge = 1 / np.maximum(self.d, LEAST_WEIGHT)
+        A: Array = self.G.astype(kind)
         A.flat[:: len(A) + 1] += self.ridge + 16 * EPS
         if not inverse.factor(A):
             return np.nan
@@ -94,7 +96,9 @@ class GroupNorms:
         Z = self.V * (self.ridge / or_one(_lengths(self.V)))[:, None]
         H = Z @ -Z.T
         H *= W
-        H.flat[:: m + 1] = np.abs(self.ridge * np.einsum("ij,ij->i", W, self.G)) * (1 + 1e-11) + EPS**2
+        H.flat[:: m + 1] = (
+            np.abs(self.ridge * np.einsum("ij,ij->i", W, self.G)) * (1 + 1e-11) + EPS**2
+        )
         self.model = Quadratic(Penalty(m, lower=0.0), m, 0.0, H)
         self.model.start(self.d * _lengths(self.V))
 

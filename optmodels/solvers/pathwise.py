@@ -58,14 +58,15 @@ def trace_path(
 
     def work(half: int) -> Trace:
         own = problem if design.sparse else replace(problem)
-        return Follower(own, tol).follow(lams[half::2], enough)
+        return Follower(own, tol).follow(lams[half::2], enough, B[half::2])
 
+    B = np.zeros((len(lams), len(problem.norms)))
     traces = threads.mapped(work, range(2), np.inf)
     count = min(2 * len(traces[0].B), 2 * len(traces[1].B) + 1)
-    B, levels = np.empty((count, traces[0].B.shape[1])), np.empty((count, problem.classes))
+    levels = np.empty((count, problem.classes))
     for half, trace in enumerate(traces):
-        B[half::2], levels[half::2] = trace.B[: len(B[half::2])], trace.levels[: len(B[half::2])]
-    return Trace(B, levels, traces[0].solver)
+        levels[half::2] = trace.levels[: len(levels[half::2])]
+    return Trace(B[:count], levels, traces[0].solver)
 
 
 class Follower:
@@ -88,12 +89,13 @@ class Follower:
         # The sweeps that descent is worth at a penalty, and how many have proved too few.
         self.worth, self.too_few = np.inf, 0.0
 
-    def follow(self, lams: Array, enough: Enough | None = None) -> Trace:
-        """Solve at falling penalties, until `enough` says so of the solutions and losses so far."""
-        B, levels = (
-            np.zeros((len(lams), len(self.start.b))),
-            np.zeros((len(lams), self.problem.classes)),
-        )
+    def follow(self, lams: Array, enough: Enough | None = None, out: Array | None = None) -> Trace:
+        """Solve at falling penalties, until `enough` says so of the solutions and losses so far.
+
+        `out` may give the zeros that the solutions are written into.
+        """
+        B = np.zeros((len(lams), len(self.start.b))) if out is None else out
+        levels = np.zeros((len(lams), self.problem.classes))
         if not self.usable.any():
             return Trace(B, levels + self.problem.null.level, "closed form")
         losses, done, retry = np.empty(len(lams)), 0, False
