@@ -1,4 +1,4 @@
-"""One iteration of the interior point in `solvers.interior_point`, given its factored matrix.
+"""One iteration of the interior point in `solvers.interior_point`.
 
 `point` has four rows: a − lower, upper − a, and the multipliers of those two bounds. `move` has the
 changes of a and of the two multipliers.
@@ -17,16 +17,40 @@ DAMPING = 0.9995
 
 
 @jit
-def weigh(point: Array, lower: Array, upper: Array, a: Array, root: Array) -> float:
-    """Fill in `a` and the roots of the Newton weights; returns the total complementarity."""
+def weigh(
+    point: Array, lower: Array, upper: Array, e: Array, a: Array, root: Array
+) -> tuple[float, float]:
+    """Fill in `a` and the roots of the Newton weights. Returns the total complementarity, and
+    |a|·|e|, which is NaN if a weight is not finite."""
     u, v, zu, zv = point[0], point[1], point[2], point[3]
-    total = 0.0
+    total = size = 0.0
     for i in range(len(a)):
         root[i] = np.sqrt(u[i] * v[i] / (zu[i] * v[i] + zv[i] * u[i]))
         total += u[i] * zu[i] + v[i] * zv[i]
     for i in range(len(a)):
         a[i] = lower[i] + u[i] if u[i] < v[i] else upper[i] - v[i]
-    return total
+    for i in range(len(a)):
+        size += abs(a[i] * e[i]) + 0.0 * root[i] ** 2
+    return total, size
+
+
+@jit
+def factor(A: Array, root: Array, ridge: Array, jitter: float, row: Array, L: Array) -> bool:
+    """LLᵀ = A·diag(root²)·Aᵀ + diag(ridge), with the diagonal raised by the share `jitter`; says if
+    that is positive definite. For a small A this beats the calls to BLAS."""
+    for j in range(len(L)):
+        for i in range(len(row)):
+            row[i] = root[i] * root[i] * A[j, i]
+        for k in range(j + 1):
+            total = columns.dot(A, k, row)
+            if k == j:
+                total = (total + ridge[j]) * (1 + jitter)
+            for m in range(k):
+                total -= L[j, m] * L[k, m]
+            L[j, k] = total / L[k, k] if k < j else np.sqrt(total)
+        if not L[j, j] > 0:
+            return False
+    return True
 
 
 @jit

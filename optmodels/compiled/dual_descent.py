@@ -14,15 +14,25 @@ from optmodels.compiled.jit import jit
 
 
 @jit
+def squares(X: Any, ones: Array, out: Array) -> None:
+    """Each row's squared length."""
+    for i in range(len(out)):
+        out[i] = columns.weighted_square(X, i, ones)
+
+
+@jit
 def descend(
-    X: Any, rows: Array, groups: Array, box: Array, a: Array, w: Array, levels: Array,
+    X: Any, rows: Array, groups: Array, box: Array, a: Array, w: Array, sums: Array, levels: Array,
     stiffness: float, free_sums: bool, order: Array, state: Array, tol: float, visits: int,
 ) -> bool:  # fmt: skip
     """Pass over the variables in random order, for about so many `visits`; says if it converged.
 
-    `box` has a row (target, lower, upper, ‖x‖²) for each variable, and `levels` the rows level and
-    sum less total. Variables that press on a bound are set aside, at the end of `order`, until the
-    others converge. `state` holds how many are in play, and the random generator.
+    `box` has a row (target, lower, upper, ‖x − m‖², tilt) for each variable, and `levels` the rows
+    level and sum less total. The rows are centred on m implicitly: with tilt = x·m − ½‖m‖²,
+    w = Σax and `sums` = (Σa, Σa·tilt), f is x·w − tilt·Σa − Σa·tilt.
+
+    Variables that press on a bound are set aside, at the end of `order`, until the others converge.
+    `state` holds how many are in play, and the random generator.
     """
     count, seed, press = state[0], state[1], np.inf
     while visits > 0:
@@ -36,6 +46,7 @@ def descend(
             columns.expect(X, rows[order[min(i + 2, count - 1)]])
             g, lower, upper = groups[v], box[v, 1], box[v, 2]
             e = box[v, 0] - columns.dot(X, rows[v], w) - levels[0, g] - stiffness * levels[1, g]
+            e += box[v, 4] * sums[0] + sums[1]
             if (a[v] >= upper and e > press) or (a[v] <= lower and e < -press):
                 count -= 1
                 order[i], order[count] = order[count], v
@@ -44,6 +55,8 @@ def descend(
             if moved != a[v]:
                 columns.add(X, rows[v], moved - a[v], w)
                 levels[1, g] += moved - a[v]
+                sums[0] += moved - a[v]
+                sums[1] += (moved - a[v]) * box[v, 4]
                 a[v], worst = moved, max(worst, abs(e))
             i += 1
         for g in range(levels.shape[1] * (not free_sums)):

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.linalg
 
-from optmodels import memory
+from optmodels import memory, validation
 from optmodels.arrays import EPS, ROUNDING, Array, Index, read_only
 from optmodels.errors import InputError
 from optmodels.fits.base import Expansion, FeatureExpansion
@@ -34,13 +34,17 @@ class KernelModel(Model):
     _derived = ("K", "stores_kernel", "explicit", "eigenfeatures", "features")
     stores_kernel = False
 
-    def _take_kernel(self, kernel: Any, X: Any, y: Any, sample_weight: Any) -> None:
+    def _take_kernel(
+        self, kernel: Any, X: Any, y: Any, sample_weight: Any, *, by_design: bool = False
+    ) -> None:
+        """`by_design` says that under a linear kernel a `Design` will read X, and check it."""
         if isinstance(kernel, int | float):
             kernel = str(kernel)  # a constant is a term of a kernel, but no kernel to fit with
         kernel = Linear() if kernel is None else as_kernel(kernel)
-        self._take_rows(X, y, sample_weight, kernel.read, self.intercept)
-        self.kernel = kernel.fitted(self.X, self.sample_weight)
         self.linear = isinstance(kernel, Linear)
+        read = validation.unread_matrix if self.linear and by_design else kernel.read
+        self._take_rows(X, y, sample_weight, read, self.intercept)
+        self.kernel = kernel.fitted(self.X, self.sample_weight)
         self.low_rank = self.kernel if isinstance(self.kernel, Landmarks) else None
         # Whether the model is a linear one on its `features`.
         self.featured = self.linear or self.low_rank is not None

@@ -38,7 +38,7 @@ class Machine(KernelModel):
         self, kernel: Any, X: Any, y: Any, sample_weight: Any, *, centred: bool
     ) -> None:
         """`centred` says that a free intercept absorbs any shift of the rows."""
-        self._take_kernel(kernel, X, y, sample_weight)
+        self._take_kernel(kernel, X, y, sample_weight, by_design=True)
         self.default_tol = 1e-6 if self.linear else 1e-5
         self.centred = centred
         if self.linear:

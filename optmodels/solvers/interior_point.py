@@ -12,7 +12,7 @@ import numpy as np
 import scipy.linalg
 
 from optmodels import compiled, progress
-from optmodels.arrays import EPS, ROUNDING, Array, Matrix, dense, or_one, squared_norms
+from optmodels.arrays import EPS, ROUNDING, Array, Matrix, dense, is_sparse, or_one, squared_norms
 from optmodels.design.columns import for_loops, weighted_gram
 from optmodels.design.elimination import eliminate
 from optmodels.design.factor import cholesky, triangularise
@@ -24,6 +24,10 @@ NEAR, CONVERGED = 1e-6, 1e-14
 SLOP = 1e-11
 # Entries in a dense block of rows past which it is not factored, for an exact finish or with care.
 MOST_FREE = 2**25
+# The shares by which the Newton matrix's diagonal is raised, in turn, until it can be factored.
+JITTERS = (4 * EPS, 1e-13, 1e-10, 1e-7)
+# The n·p² up to which a compiled loop forms and factors that matrix.
+SMALL = 1.5e6
 
 
 @dataclass(frozen=True)
@@ -69,29 +73,36 @@ class InteriorPoint:
         """Take steps until they stop helping, pausing before each."""
         problem, loops, n = self.problem, compiled.barrier, len(self.a)
         A, ridge, root, work = for_loops(problem.A), problem.ridge, np.empty(n), np.empty((7, n))
-        tied, floor = bool(ridge.any()), 0.0
+        tied, floor, side = bool(ridge.any()), 0.0, problem.totals
         for _ in range(MOST_ITERATIONS):
             progress.beat()
-            total = loops.weigh(self.point, problem.lower, problem.upper, self.a, root)
-            side = ridge * self.w + problem.totals
-            size = np.abs(self.a) @ np.abs(self.e) + (side - problem.totals) @ self.w
+            total, size = loops.weigh(
+                self.point, problem.lower, problem.upper, self.e, self.a, root
+            )
+            if tied:
+                size += (pull := ridge * self.w) @ self.w
+                side = pull + problem.totals
             # An objective of zero must end too; under a ridge term a true one can be tiny.
             floor = floor or (size + total) * (EPS**2 if tied and problem.target.any() else EPS)
-            if not root @ root + size < np.inf:
+            if not size < np.inf:
                 return
             self.gap = total / (size + floor or 1.0)
             yield
-            if not self.gap > CONVERGED or (R := self._factor(root)) is None:
+            if not self.gap > CONVERGED or (R := self._factor(root, work[0])) is None:
                 return
             state = self.point, self.a, root, self.w, self.e, self.heading, work
             if not loops.step(A, R.T, side, tied, total, *state):
                 return
 
-    def _factor(self, root: Array) -> Array | None:
+    def _factor(self, root: Array, scratch: Array) -> Array | None:
         """R with RᵀR = A·diag(root²)·Aᵀ + diag(ridge)."""
         A, ridge = self.problem.A, self.problem.ridge
         if not self.careful:
-            return _positive_factor(weighted_gram(A, None, root), ridge)
+            if not is_sparse(A) and A.size * len(A) <= SMALL:
+                L = np.zeros((len(A), len(A)))
+                if compiled.barrier.factor(A, root, ridge, JITTERS[0], scratch, L):
+                    return L.T
+            return positive_factor(weighted_gram(A, None, root), ridge)
         Z = dense(A) * root
         floor = np.sqrt(ridge + ROUNDING**2 * or_one(squared_norms(Z)))
         return np.asfortranarray(triangularise(np.concatenate([Z.T, np.diag(floor)])))
@@ -168,10 +179,10 @@ def balanced(problem: Piecewise, w: Array, a: Array) -> Array:
     return a
 
 
-def _positive_factor(H: Array, ridge: Array) -> Any:
+def positive_factor(H: Array, ridge: Array) -> Any:
     """Cholesky of H + diag(ridge), with the diagonal raised as far as rounding makes necessary."""
     diagonal = or_one(H.diagonal() + ridge)
-    for jitter in (4 * EPS, 1e-13, 1e-10, 1e-7):
+    for jitter in JITTERS:
         H.flat[:: len(H) + 1] = diagonal * (1 + jitter)
         if (R := cholesky(H)) is not None:
             return R

@@ -1,8 +1,8 @@
 """A linear BoxQP by the interior point, on only the rows that are near the fit when there are many.
 
-A subsample gives a rough fit. Rows far from it are merged, by side, into a few aggregate rows; if
-none has changed sides in the smaller problem's solution, that solves the whole one (Portnoy and
-Koenker, 1997).
+A smoothed loss or a subsample gives a rough fit. Rows far from it are merged, by side, into a few
+aggregate rows; if none has changed sides in the smaller problem's solution, that solves the whole
+one (Portnoy and Koenker, 1997).
 """
 
 from collections.abc import Iterator
@@ -15,11 +15,16 @@ from optmodels.arrays import Array, Matrix, dense, is_sparse
 from optmodels.design.matrix import DENSE_ENOUGH, Design
 from optmodels.models.box_qp import BoxQP
 from optmodels.solvers.interior_point import SLOP, InteriorPoint, Piecewise
+from optmodels.solvers.smoothing import smoothed
 
 # The band holds this many times the subsample's rows, and pays if it is under this share of all.
 BAND, WORTH_REDUCING = 2.2, 0.62
 # The gap at which the subsample's fit is as good as its sampling error.
 ROUGH = 3e-3
+# Smoothing pays from so many unknowns, rows for each of them, and entries in all.
+SMOOTH_UNKNOWNS, TALL, SMOOTH_ENTRIES = 12, 12, 5e4
+# The rows for each unknown that its guess leaves in doubt.
+SMOOTH_BAND = 4
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,22 @@ class Linear:
         b, box, design = self.coef(w), self.box, self.design
         f = design.dot(b) + design.sparse * (design.centre - design.shift) @ b
         return box.target - box.pick(f) - (box.spread(w[self.p :]) if self.levels else 0.0)
+
+    def pull(self, a: Array) -> Array:
+        """Aa, where e = target − Aᵀw."""
+        box, design = self.box, self.design
+        b = design.tdot(box.by_row(a, design.n))
+        if design.sparse:
+            b += a.sum() * (design.centre - design.shift)
+        return np.concatenate(
+            [b if self.basis is None else b @ self.basis, box.sums(a)[: self.levels]]
+        )
+
+    @property
+    def worth_smoothing(self) -> bool:
+        n, unknowns = len(self.box), self.p + self.levels
+        large = n >= TALL * unknowns and n * unknowns >= SMOOTH_ENTRIES
+        return large and unknowns >= SMOOTH_UNKNOWNS and not self.l1
 
     def piecewise(
         self, chosen: Array, weight: float = 1.0, merged: Array | None = None
@@ -93,6 +114,8 @@ class Linear:
         """(w, a), where `a` ends with the L1 term's. `start` is a guess at w; with `band`, one good
         enough that only so many rows may be on the wrong side of it."""
         n = len(self.box)
+        if not band and self.worth_smoothing and (close := smoothed(self, start)) is not None:
+            start, band = close, SMOOTH_BAND * len(close) + 100
         sample = int(((self.p + self.levels) * n * n) ** (1 / 3)) + 200
         while (size := band or int(BAND * sample)) < WORTH_REDUCING * n:
             guess = start if band and start is not None else self._pilot(sample, start)

@@ -14,6 +14,8 @@ from optmodels.models.box_qp import BoxQP
 
 # Variables in a block; up to WHOLE, or SHRUNK for what is left of a larger problem, one holds all.
 BLOCK, WHOLE, SHRUNK = 512, 700, 2500
+# Variables up to which Q is computed once, and held.
+HELD = 1200
 # SMO steps in a block, per variable, before the other variables get their turn.
 STEPS_PER_VARIABLE = 20
 # What one step costs per variable of the block, in the operations of a matrix product.
@@ -30,9 +32,9 @@ class BlockSMO:
         used, places = np.unique(problem.rows, return_inverse=True)
         self.exact = K if len(used) == K.shape[0] else K.take(used, used)
         self.problem, self.n = replace(problem, rows=places), len(used)
-        if whole is None and len(problem) <= WHOLE:
+        if whole is None and len(problem) <= HELD:
             whole = self._curvature(
-                lambda rows: self.exact.take(rows, rows).toarray(None), np.arange(len(problem))
+                lambda rows: _dense_block(self.exact, rows), np.arange(len(problem))
             )
         self.whole = whole
         self._use(self.exact if self.whole is not None else self.exact.rounded())
@@ -56,6 +58,10 @@ class BlockSMO:
             self.e -= self.problem.pick(
                 self.K.symmetric_times(self.problem.by_row(a, self.n))
             ) + self._bias(a)
+
+    def resume(self, a: Array, f: Array) -> None:
+        """The same, given each variable's entry of K times the rows' weights."""
+        self.a, self.e = a.copy(), self.problem.target - f - self._bias(a)
 
     def rescale(self, problem: BoxQP, factor: float) -> None:
         """Go on to the problem whose bounds and totals are `factor` times these."""
@@ -186,7 +192,7 @@ class BlockSMO:
             and len(rows) <= len(self.cache.rows)
         ):
             return self.cache.block(rows)
-        return self.K.take(rows, rows).toarray(None, symmetric=len(rows) > WHOLE)
+        return _dense_block(self.K, rows)
 
     def _move(self, chosen: Array, tol: float) -> None:
         Q = self._among(chosen) if self.whole is None else self.whole
@@ -248,6 +254,10 @@ class BlockSMO:
                 return True
             self.run(0.0, self.work + 1e4 * len(self.a) ** 2, violation / 100)
         return False
+
+
+def _dense_block(K: KernelMatrix, rows: Array) -> Array:
+    return K.take(rows, rows).toarray(None, symmetric=len(rows) > WHOLE)
 
 
 def _newton(Q: Array, e: Array, a: Array, box: BoxQP) -> Array:

@@ -1,7 +1,7 @@
 """An SVM at many values of C: on a grid by warm starts, or at every knot of its exact path."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,38 +31,49 @@ def svm_path(model: Machine, name: str, values: Any, tol: float) -> Batch | None
     # An interior point gains nothing from a warm start, but all values share the features.
     if (model.featured and model.explicit and not isinstance(values, str)) or name != "C":
         return None
-    note = ""
     if isinstance(values, str):
         values, duals, note = _knots(model)
+        points = _judged(model, values, duals, tol)
     else:
-        duals = _warm(model, values, tol)
-    models = [model.replace(C=C) for C in values]
-    problems = [each.problem for each in models]
-    duals = [problem.feasible(a) for problem, a in zip(problems, duals, strict=True)]
-    # One pass over K serves every point's certificate, and one expansion every prediction.
-    V = np.stack(
-        [problem.by_row(a, model.n) for problem, a in zip(problems, duals, strict=True)], axis=1
-    )
-    F = (
-        [None] * len(values)
-        if model.featured
-        else model.K.symmetric_times(V.reshape(model.n, -1)).reshape(V.shape).swapaxes(0, 1)
-    )
-    fits = [
-        each.judge_feasible(problem, Solution("smo", dual=a), tol, f)
-        for each, problem, a, f in zip(models, problems, duals, F, strict=True)
-    ]
+        points, note = _warm(model, values, tol), ""
+    fits = [point.fit for point in points]
     batch = replace(
         of_fits(fits, np.array([len(fit.support) for fit in fits])), values=values, note=note
     )
-    if model.featured or V.ndim > 2:
+    if model.featured or points[0].weights.ndim > 1:
         return batch
+    # One expansion serves every point's predictions.
+    V = np.stack([point.weights for point in points], axis=1)
     return replace(batch, scores=KernelScores(model.expansion(V), batch.intercepts))
 
 
-def _warm(model: Machine, values: Array, tol: float) -> list[Array]:
+class Point(NamedTuple):
+    """A fit, with the rows' weights and, under an exact kernel, K times those."""
+
+    fit: Any
+    weights: Array
+    f: Any
+
+
+def _judged(model: Machine, values: Array, duals: list[Array], tol: float) -> list[Point]:
+    """One pass over K serves every point's certificate."""
+    models = [model.replace(C=C) for C in values]
+    problems = [each.problem for each in models]
+    duals = [problem.feasible(a) for problem, a in zip(problems, duals, strict=True)]
+    weights = [problems[0].by_row(a, model.n) for a in duals]
+    F: Any = [None] * len(values)
+    if not model.featured:
+        V = np.stack(weights, axis=1)
+        F = model.K.symmetric_times(V.reshape(model.n, -1)).reshape(V.shape).swapaxes(0, 1)
+    return [
+        Point(each.judge_feasible(problem, Solution("smo", dual=a), tol, f), v, f)
+        for each, problem, a, v, f in zip(models, problems, duals, weights, F, strict=True)
+    ]
+
+
+def _warm(model: Machine, values: Array, tol: float) -> list[Point]:
     """From the smallest C up. A point that SMO does not reach is left to fail its certificate."""
-    order, duals = np.argsort(values), [np.empty(0)] * len(values)
+    order, duals, reached = np.argsort(values), [np.empty(0)] * len(values), []
     problem = model.replace(C=values[order[0]]).problem
     solver = BlockSMO(model.K, problem)
     solver.start(problem.start())
@@ -72,7 +83,20 @@ def _warm(model: Machine, values: Array, tol: float) -> list[Array]:
             solver.rescale(model.replace(C=values[i]).problem, values[i] / last)
             converged, last = solver.run(tol / 2, work), values[i]
             duals[i], work = (polished(solver), work) if converged else (solver.a.copy(), 0.0)
-    return duals
+            reached += [i] * converged
+    points = _judged(model, values, duals, tol)
+    # A large C magnifies float32's error. From the certificate's gradient only a small step is
+    # left, whose own error is as much smaller.
+    if drifted := [i for i in reached if not points[i].fit.certificate.ok]:
+        for i in drifted:
+            solver.rescale(problem := model.replace(C=values[i]).problem, 1.0)
+            solver.resume(points[i].fit.dual, problem.pick(points[i].f))
+            solver.run(tol / 2, first_pause(model, problem))
+            duals[i] = solver.a.copy()
+        mended = _judged(model, values[drifted], [duals[i] for i in drifted], tol)
+        for i, point in zip(drifted, mended, strict=True):
+            points[i] = point
+    return points
 
 
 def _knots(model: Machine) -> tuple[Array, list[Array], str]:

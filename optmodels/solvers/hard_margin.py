@@ -1,0 +1,63 @@
+"""A hard margin by the interior point, as a soft one whose C is large enough."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from optmodels.arrays import EPS, ROUNDING, Array
+from optmodels.models.machine_certificate import MOST_NOISE
+from optmodels.models.svm import HardMarginSVM
+from optmodels.solvers.interior_point import InteriorPoint
+from optmodels.solvers.linear import Linear
+
+
+def hard_margin(
+    model: HardMarginSVM, linear: Linear, to_coef: Callable[[Array], Any]
+) -> Iterator[tuple[Array, Array]]:
+    """(w, a). Raises InfeasibleError if there is no margin, or none that rounding would leave.
+
+    `to_coef` gives the weights of the model's own features, if it has any.
+    """
+    beta, a = _separator(model, linear)
+    if beta is not None:
+        cap = 2 * float(beta @ beta)  # any separator's ‖β‖² exceeds the optimum's, which is Σα
+        if model.explicit is None:  # multipliers any larger show hulls a rounding error apart
+            cap = min(cap, 1 / (EPS * model.K.diagonal.max()))
+        for w, a in _capped(linear, cap).solutions():
+            yield w, a
+        if (coef := to_coef(beta)) is not None:
+            design = model.feature_design
+            if ROUNDING * design.raw_norms @ np.abs(coef) < MOST_NOISE * design.total**0.5:
+                return  # the separator is a true one
+    model.refute(linear.box.by_row(np.abs(a), model.n), last_resort=True)
+
+
+def _capped(linear: Linear, cap: float) -> Linear:
+    box = linear.box
+    lower, upper = np.maximum(box.lower, -cap), np.minimum(box.upper, cap)
+    return replace(linear, box=replace(box, lower=lower, upper=upper))
+
+
+def _separator(model: HardMarginSVM, linear: Linear) -> tuple[Array | None, Array]:
+    """A β under which y·f ≥ 1, if one is found, and the dual point whose hulls came closest.
+
+    Minimising the hinge loss alone either separates the classes, or ends with a dual point that
+    is in both convex hulls.
+    """
+    box = linear.box
+    hinge = replace(_capped(linear, 1.0), ridge=0.0).piecewise(np.arange(len(box)))
+    closest, least = np.ones(len(box)), np.inf
+    for careful in (False, True)[: 1 + hinge.affords_care]:
+        solver = InteriorPoint(hinge, careful=careful)
+        duals: list[Array] = []
+        for _ in solver.iterate():
+            if (margin := (1 - box.target * solver.e).min()) > 0.1:
+                return solver.w[:-1] / margin, closest
+            duals = [np.abs(solver.a), *duals[:5]]
+            if (apart := np.linalg.norm(hinge.A @ solver.a) / (duals[0].sum() or 1.0)) < least:
+                closest, least = duals[0], float(apart)
+        for alpha in duals:
+            model.refute(box.by_row(alpha, model.n))
+    return None, closest
