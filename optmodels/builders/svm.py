@@ -128,7 +128,7 @@ def primal(model: Machine, attempt: Attempt = FIRST) -> Twin:
     def recover(twin: Twin) -> Solution:
         return data.solution(twin.multipliers["margin"], u.value, levels.value)
 
-    coef, intercept = data.coef(u), cp.Constant(np.zeros(data.box.width))
+    coef, intercept = data.coef(u), cp.Constant(np.zeros(data.box.width or ()))
     if model.intercept:
         intercept = (
             data.reach * cp.mean(levels) - data.centre @ cp.multiply(data.units, u) + model.baseline
