@@ -173,7 +173,9 @@ def _levels(name: str, column: Any) -> tuple[Any, ...]:
 
     _require_complete(name, column)
     present = set(column.unique().to_list())
-    if column.dtype == nw.Enum or str(getattr(column.to_native(), "dtype", "")) == "category":
+    if column.dtype == nw.Enum:
+        return tuple(level for level in column.dtype.categories if level in present)
+    if str(getattr(column.to_native(), "dtype", "")) == "category":
         return tuple(level for level in column.cat.get_categories().to_list() if level in present)
     if len(set(map(type, present))) > 1:
         raise InputError(f"{name}'s column {column.name!r} mixes text with other values.")
