@@ -12,6 +12,7 @@ from sklearn import kernel_approximation, linear_model, svm
 
 import optmodels as om
 from optmodels.kernels import Gaussian, Nystroem, Polynomial, Precomputed, Sigmoid, Spectrum
+from tests.support import CONIC
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(60, 3)), RNG.normal(size=(9, 3))
@@ -53,7 +54,7 @@ def test_full_rank_is_the_exact_fit(name, weights):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_twins_agree_and_declare_the_approximation(name):
-    report = om.crosscheck(MODELS[name](Nystroem(Gaussian(), 25)), ["clarabel", "ecos"])
+    report = om.crosscheck(MODELS[name](Nystroem(Gaussian(), 25)), CONIC)
     assert report.agree
     assert all(row.certified and "25 landmarks" in row.fit.certificate.note for row in report.rows)
 
