@@ -1,10 +1,14 @@
 """Run OSQP, ECOS, Clarabel or HiGHS on a CVXPY problem: quietly, and open to Ctrl-C."""
 
-import io
+import _thread
+import os
+import sys
 import threading
-import warnings
-from contextlib import redirect_stdout
-from typing import Any
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any, ClassVar
 
 import cvxpy as cp
 import numpy as np
@@ -13,10 +17,14 @@ from optmodels.errors import InputError
 
 # No scaled variable is this large at an optimum.
 DIVERGED = 1e30
-# Standard output and the warning filters belong to the whole process.
-_QUIET = threading.Lock()
+# Seconds between looks for Ctrl-C, which on Windows does not end a wait.
+GLANCE = 0.1
+# CVXPY compiles under global flags, and OSQP and ECOS each keep the process's handler for Ctrl-C in
+# one global variable while they run. Two at once would put back the wrong state.
+_turn = threading.Lock()
 
 
+@cache
 def installed(solver: str) -> bool:
     return solver.upper() in cp.installed_solvers()
 
@@ -39,33 +47,100 @@ def highs(eps: float) -> dict[str, Any]:
         "dual_feasibility_tolerance": eps,
         "qp_iteration_limit": 10**5,
         "qp_regularization_value": 1e-12,
+        "threads": 1,
     }
 
 
 def run(problem: cp.Problem, solver: str, settings: dict[str, Any]) -> bool:
     """Whether the solver left a point in the problem's variables."""
-    with _QUIET, redirect_stdout(io.StringIO()), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with np.errstate(all="ignore"):
         try:
-            data, chain, inverse = problem.get_problem_data(solver.upper(), solver_opts=settings)
+            with _turn:
+                data, chain, inverse = problem.get_problem_data(
+                    solver.upper(), solver_opts=settings
+                )
         except cp.SolverError as error:
             raise InputError(
                 f"solver={solver!r} cannot take this model, which needs cones that it lacks. "
                 'Use "clarabel".'
             ) from error
+        call = partial(chain.solve_via_data, problem, data, False, False, dict(settings))
         try:
-            raw = chain.solve_via_data(problem, data, False, False, dict(settings))
-            if _interrupted(solver, raw):
-                raise KeyboardInterrupt
-            problem.unpack_results(raw, chain, inverse)
-        except (cp.SolverError, ValueError):  # ECOS raises the latter on an empty matrix
+            raw = _listening(call, solver) if solver in ("osqp", "ecos") else _aside(call)
+            # unpack_results would warn of inaccuracy, which is for the certificate to judge.
+            problem.unpack(chain.invert(raw, inverse))
+        except (cp.SolverError, ValueError):  # the latter for a failure, or ECOS's empty matrix
             return False
     values = [variable.value for variable in problem.variables()]
     return all(value is not None and np.abs(value).max() < DIVERGED for value in values)
 
 
+def _listening(call: Callable[[], Any], solver: str) -> Any:
+    """Run a solver that takes Ctrl-C from the whole process, and hand the signal back."""
+    with _turn, _muted.here():
+        raw = call()
+    if _interrupted(solver, raw):
+        if threading.current_thread() is not threading.main_thread():
+            _thread.interrupt_main()
+        raise KeyboardInterrupt
+    return raw
+
+
 def _interrupted(solver: str, raw: Any) -> bool:
-    """OSQP and ECOS catch Ctrl-C themselves, and CVXPY would report it as their failure."""
+    """CVXPY would report Ctrl-C as a failure. Stopped before its first step, ECOS judges memory
+    that it has not written, and may give the status of an inaccurate answer: 10 or more."""
     if solver == "osqp":
         return raw.info.status == "interrupted"
-    return solver == "ecos" and raw["info"]["exitFlag"] == -4
+    status = raw["info"]["exitFlag"]
+    return status == -4 or (status >= 10 and raw["info"]["iter"] == 0)
+
+
+def _aside(call: Callable[[], Any]) -> Any:
+    """Wait for a solver that is deaf to Ctrl-C, which then leaves it to end in its own thread."""
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, name="optmodels solver", daemon=True).start()
+    while not outcome.done():
+        wait([outcome], GLANCE)
+    return outcome.result()
+
+
+class _Muted(threading.local):
+    """Stands in for sys.stdout, where OSQP prints unasked, and drops only one thread's text."""
+
+    stream: ClassVar[Any] = None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+    @contextmanager
+    def here(self) -> Iterator[None]:
+        try:
+            # No Python function: a solver's printing would swallow a Ctrl-C that came due in it.
+            self.write = len
+            if sys.stdout not in (self, None):
+                _Muted.stream, sys.stdout = sys.stdout, self
+            yield
+        finally:
+            vars(self).clear()
+            if sys.stdout is self:
+                sys.stdout = self.stream
+
+
+_muted = _Muted()
+
+
+def _renew() -> None:
+    """A forked child lacks the thread whose turn it was."""
+    global _turn
+    _turn = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew)

@@ -8,8 +8,9 @@ BLAS was allowed: limits set through threadpoolctl, joblib or the environment ar
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -133,13 +134,23 @@ def share(
             finally:
                 _local.stop = None
 
-        others = [serial_blas.pool.submit(play, first) for first in range(1, count)]
+        others: dict[int, Future[Any]] = {}
         try:
-            return [play(0), *(other.result() for other in others)]
+            others.update((first, _offer(play, first)) for first in range(1, count))
+            # A hand that no worker has begun is taken back: all may be waiting for this thread.
+            return [play(0), *(play(k) if it.cancel() else it.result() for k, it in others.items())]
         finally:
             stop.set()
             _keep_to(cpus)
-            wait(others)
+            wait([other for other in others.values() if not other.cancel()])
+
+
+def _offer(play: Callable[[int], Any], first: int) -> Future[Any]:
+    """Offer a hand to the pool, to be played under this thread's NumPy error state."""
+    try:
+        return serial_blas.pool.submit(copy_context().run, play, first)
+    except RuntimeError:  # Python closes every pool when the main thread ends, though others go on
+        return Future()
 
 
 def spare() -> bool:

@@ -1,34 +1,60 @@
 """What a fit leaves in its process: imports, thread limits, and other threads' fits."""
 
+import json
 import os
-import signal
+import shutil
 import subprocess
 import sys
 import threading
+import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from cvxpy.reductions.solvers.solving_chain import SolvingChain
+from joblib import Parallel, delayed
 
 import optmodels as om
 from optmodels import threads
-from tests.support import classification, regression
+from tests import disturbed
+from tests.support import GENERIC, assert_close, classification, regression
+
+ROOT = Path(__file__).resolve().parents[1]
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and fork")
+
+
+def python(*arguments, cwd=ROOT, env=None):
+    command = [sys.executable, *arguments]
+    return subprocess.check_output(command, text=True, cwd=cwd, env=env, timeout=600).strip()
 
 
 def test_importing_loads_nothing_heavy():
     code = "import sys, optmodels; print({'numba', 'cvxpy', 'sklearn'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    assert python("-c", code) == "set()"
 
 
-def test_concurrent_fits_agree_and_restore_the_thread_limits():
-    X, y = regression(0, 20000, 60)
-    model = om.Lasso(X, y, 100)
-    expected, before = om.solve(model).coef, threadpool_info()
+def test_concurrent_fits_agree_and_leave_the_process_as_it_was():
+    small = om.Lasso(*regression(), 10)
+    jobs = [
+        (om.Lasso(*regression(0, 20000, 60), 100), None),
+        (om.GLMNet(*classification(0, 5000, 40), "binomial", 0.01), None),
+        (om.QuantileRegression(*regression(0, 5000, 20)), None),
+        (om.SoftMarginSVM(*classification(0, 2000), 1, om.kernels.Gaussian()), None),
+        *((small, solver) for solver in [*GENERIC, "highs"]),
+    ]
+
+    def objective(job):
+        before = disturbed.thread_state()
+        fit = om.solve(*job)
+        assert disturbed.thread_state() == before
+        return fit.objective
+
+    expected, before = list(map(objective, jobs)), disturbed.process_state()
     with ThreadPoolExecutor(4) as pool:
-        fits = list(pool.map(om.solve, [model] * 8))
-    assert all(np.array_equal(fit.coef, expected) for fit in fits)
-    assert threadpool_info() == before
+        assert list(pool.map(objective, jobs * 3)) == expected * 3
+    assert disturbed.process_state() == before
 
 
 @pytest.mark.parametrize("culprit", [0, 1])
@@ -42,21 +68,90 @@ def test_an_error_in_any_thread_reaches_the_caller(culprit):
     assert threads.serial_blas.holders == 0
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-@pytest.mark.parametrize("solver", [None, "osqp"])
-def test_ctrl_c_ends_a_long_fit(solver):
-    X, y = classification(0, 1500 if solver else 300000, 10)
-    model = om.SoftMarginSVM(X, y, 1e3, om.kernels.Gaussian())
-    om.solve(
-        model.restrict(np.arange(100 if solver else 2000)), solver, tol=1e-2
-    )  # loads and compiles
-    timer = threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT))
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            timer.start()
-            om.solve(model, solver)
-    finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, previous)
-    assert threads.serial_blas.holders == 0
+def test_a_hand_is_played_when_every_worker_is_busy(monkeypatch):
+    done = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        monkeypatch.setattr(threads.serial_blas, "pool", pool)
+        busy = pool.submit(done.wait, 30)
+        assert threads.mapped(abs, range(0, -4, -1), flops=1e9) == [0, 1, 2, 3]
+        done.set()
+    assert busy.result()
+
+
+def test_every_thread_has_the_callers_error_state():
+    def state(item):
+        time.sleep(0.01)
+        return np.geterr()["divide"]
+
+    with np.errstate(divide="ignore"):
+        assert threads.mapped(state, range(4), flops=1e9) == ["ignore"] * 4
+
+
+@pytest.mark.parametrize("solver", [*GENERIC, "highs"])
+def test_a_twin_silences_no_other_thread(solver, monkeypatch, capsys):
+    def bystander():
+        print("heard")
+        with pytest.raises(UserWarning):
+            warnings.warn("heard", stacklevel=1)
+
+    def solve_in_company(*arguments):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(bystander).result()
+        return solve(*arguments)
+
+    solve = SolvingChain.solve_via_data
+    monkeypatch.setattr(SolvingChain, "solve_via_data", solve_in_company)
+    assert om.solve(om.Ridge(*regression(), 1), solver).certificate.ok
+    assert set(capsys.readouterr().out.splitlines()) == {"heard"}
+
+
+def test_fits_under_joblib_agree():
+    models = [om.Lasso(*regression(0, 20000, 60), 100), om.QuantileRegression(*regression())]
+    fits = Parallel(2)(delayed(om.solve)(model) for model in models)
+    for model, fit in zip(models, fits, strict=True):
+        assert_close(fit.coef, om.solve(model).coef)
+
+
+def test_a_fit_outlives_the_main_thread():
+    code = """if True:
+        import threading, optmodels as om
+        from tests.support import regression
+        model = om.LeastSquares(*regression(0, 20000, 60))
+        def late():
+            threading.main_thread().join()
+            print(om.solve(model).certificate.ok)
+        threading.Thread(target=late).start()
+    """
+    assert python("-c", code) == "True"
+
+
+def test_a_fit_needs_nowhere_to_write(tmp_path):
+    # A file in each cache directory's place stops even root, whom permissions would not.
+    package, blocked = tmp_path / "optmodels", tmp_path / "blocked"
+    shutil.copytree(ROOT / "optmodels", package, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "compiled" / "__pycache__").touch()
+    blocked.touch()
+    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    code = """if True:
+        import sys, optmodels as om
+        fit = om.solve(om.Lasso([[1, 0], [0, 1]], [3, 1], lam=3))
+        print(fit.certificate.ok, "numba" in sys.modules, om.__path__[0])
+    """
+    assert python("-c", code, cwd=tmp_path, env=os.environ | places) == f"True True {package}"
+
+
+@pytest.fixture(scope="module")
+def outcomes():
+    """What became of each scene of `tests.disturbed`, which all share one process."""
+    return json.loads(python("-m", "tests.disturbed").splitlines()[-1])
+
+
+@posix
+@pytest.mark.parametrize("route", [*disturbed.ENDLESS, *disturbed.LONG])
+def test_ctrl_c_ends_a_long_fit(outcomes, route):
+    assert outcomes[route] == "interrupted"
+
+
+@posix
+def test_a_forked_child_fits_while_its_parent_does(outcomes):
+    assert outcomes["fork"] == 0
