@@ -29,7 +29,7 @@ THEIRS = {
 }
 # Where scikit-learn's releases spell one default in several ways.
 SPELLINGS = {"penalty", "l1_ratio", "multi_class", "probability", "alphas", "n_alphas"}
-SPELLINGS |= {"store_cv_results"}
+SPELLINGS |= {"store_cv_results", "solver"}
 
 
 def fitted(estimator, rows=X):
@@ -40,7 +40,10 @@ def fitted(estimator, rows=X):
 def test_every_parameter_of_scikit_learn_is_taken_with_its_default(name):
     theirs, default = THEIRS[name]().get_params(), getattr(ours, name)()
     theirs.pop("store_cv_values", None)  # its retired name, which 1.6 still lists
-    assert {key for key, value in theirs.items() if default.get_params()[key] != value} <= SPELLINGS
+    own = default.get_params()
+    assert {
+        key for key, value in theirs.items() if value not in (own[key], "deprecated")
+    } <= SPELLINGS
     spelled = getattr(ours, name)(**theirs)
     assert np.array_equal(fitted(spelled).predict(X), fitted(default).predict(X))
 
@@ -55,6 +58,16 @@ def test_frames_pickles_and_certificates(name):
     assert np.array_equal(copy.predict(frame), estimator.predict(frame))
     with pytest.raises(ValueError, match="feature names"):
         copy.predict(frame[list("bacdef")])
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_categories_count_as_their_numbers_and_text_is_refused_as_in_scikit_learn(name):
+    codes, kind = np.resize([1, 5, 9], len(X)), getattr(ours, name)
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 2], "g": codes})
+    coded = frame.astype({"g": "category"})
+    assert_close(fitted(kind(), coded).predict(coded), fitted(kind(), frame).predict(frame))
+    with pytest.raises(ValueError, match="could not convert string to float"):
+        fitted(kind(), coded.assign(g=coded.g.cat.rename_categories(list("uvw"))))
 
 
 @pytest.mark.parametrize("name", ours.__all__)
@@ -132,6 +145,7 @@ def test_tol_only_tightens_and_max_iter_stops_nothing(name, default):
         (ours.Lasso(fit_intercept="no"), "fit_intercept"),
         (ours.ElasticNet(l1_ratio=2), "l1_ratio"),
         (ours.ElasticNetCV(l1_ratio=0), "give alphas"),
+        (ours.LogisticRegression(C=2, alpha=2), "alpha or C"),
         (ours.LassoCV(alphas=[]), "alphas is empty"),
         (ours.Ridge([1, 2]), "alpha has 2 values"),
         (ours.RidgeCV(cv=3, store_cv_results=True), "use cv=None"),

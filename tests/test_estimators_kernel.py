@@ -88,6 +88,26 @@ def test_sparse(name, options, target):
     compare(name, options, csr_matrix(X), target, csr_matrix(NEW))
 
 
+@pytest.mark.parametrize(
+    ("name", "classes"), [("SVC", 2), ("SVC", 3), ("SVR", 0), ("KernelRidge", 0)]
+)
+def test_nystroem_predicts_from_its_landmarks_alone(name, classes):
+    rows, target = regression(n=90, p=3)
+    target = target.argsort().argsort() % classes if classes else target
+    exact, sizes = om.kernels.Gaussian(1.0), []
+
+    def kernel(X, Z):
+        sizes.append((len(X), len(Z)))
+        return exact(X, Z)
+
+    ours = getattr(estimators, name)(kernel=om.kernels.Nystroem(kernel, 10)).fit(rows, target)
+    sizes.clear()
+    found = ours._expanded(rows[:7])
+    assert sizes == [(7, 10)]
+    points, weights = ours._terms()
+    assert_close(found, ours._kernel(rows[:7], points) @ weights, 1e-7)
+
+
 def test_sparse_linear_and_balanced_classes():
     options = {"kernel": "linear", "class_weight": "balanced"}
     compare("SVC", options, csr_matrix(X), FOUR, NEW)

@@ -182,6 +182,8 @@ def test_liblinear_penalises_the_intercept(l1_ratio):
         ({"penalty": "l2", "l1_ratio": None, "multi_class": "multinomial"}, {}),
         ({"penalty": "elasticnet", "l1_ratio": 0.3}, {"l1_ratio": 0.3}),
         ({"penalty": None, "C": 0.1}, {"C": np.inf}),
+        ({"C": 0.25}, {"alpha": 4, "C": "deprecated"}),
+        ({"C": np.inf}, {"alpha": 0}),
     ],
 )
 def test_older_names_of_the_logistic_penalty(older, newer):
@@ -213,7 +215,9 @@ def test_glmnet_classifier_chooses_as_cross_validation_does(family, labels):
         ours = estimators.GLMNetClassifier(rule, cv=3, n_lams=25, grouped=True).fit(X, labels)
         assert ours.lam_ == fit.lam
         assert_close(ours.cv_mean_, cv.mean)
-        assert_close(ours.predict_proba(X), fit.predict(X, "probability"))
+        assert_close(
+            ours.predict_proba(X), om.solve(model.replace(lam=fit.lam)).predict(X, "probability")
+        )
         assert np.array_equal(ours.predict(X), fit.predict(X, "class"))
 
 

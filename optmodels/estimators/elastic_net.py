@@ -8,14 +8,15 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.model_selection import check_cv
 
-from optmodels import measures, validation
+from optmodels import validation
 from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.estimators.base import parameters, penalties, targets, total
-from optmodels.estimators.linear import LinearRegressor, Rows, over_folds
+from optmodels.estimators.linear import LinearRegressor, Rows
 from optmodels.models import penalised
 from optmodels.models.base import Model
 from optmodels.models.glmnet import GLMNet
+from optmodels.selection.cross_validation import cross_validate
 from optmodels.selection.path import path
 
 
@@ -47,13 +48,20 @@ class _Net(LinearRegressor):
         return self._glmnet(data, l1_ratio=l1_ratio / lam), lam
 
     def _fit_at(self, data: Rows, alpha: float, l1_ratio: float) -> None:
-        (X, y, weights), fits, gaps = data, [], []
+        (X, y, weights), fits, units = data, [], []
         for target in targets(y):
             model, unit = self._model((X, target, weights), l1_ratio)
-            fits.append(fit := self._solve(model.replace(lam=alpha * unit)))
-            gap = np.nan if fit.certificate.bound is None else fit.objective - fit.certificate.bound
-            gaps.append(gap if isinstance(model, GLMNet) else gap / unit)
+            fits.append(self._solve(model.replace(lam=alpha * unit)))
+            units.append(1.0 if isinstance(model, GLMNet) else unit)
+        self._keep_with_gaps(fits, y, units)
+
+    def _keep_with_gaps(self, fits: list[Any], y: Array, units: list[float]) -> None:
+        """Each fit's objective is its unit times scikit-learn's."""
         self._keep(fits, y)
+        gaps = [
+            np.nan if (bound := fit.certificate.bound) is None else (fit.objective - bound) / unit
+            for fit, unit in zip(fits, units, strict=True)
+        ]
         self.dual_gap_ = gaps[0] if len(gaps) == 1 else np.array(gaps)
 
 
@@ -146,24 +154,28 @@ class LassoCV(_Net):
         else:
             grids = np.tile(np.sort(penalties("alphas", self.alphas))[::-1], (len(ratios), 1))
 
-        def fold(train: Rows, test: Rows) -> list[Array]:
-            X, y, weights = test
-            weights, errors = np.ones(len(y)) if weights is None else weights, []
-            if not weights.any():
-                raise InputError("cv made a fold whose test rows all have a sample_weight of zero.")
-            for ratio, alphas in zip(ratios, grids, strict=True):
-                model, unit = self._model(train, ratio)
-                errors.append(measures.mse(y, self._held_out(model, alphas * unit, X), weights))
-            return errors
-
-        errors = np.stack(over_folds(fold, data, check_cv(self.cv).split(X, y)), axis=-1)
+        folds = [tuple(split) for split in check_cv(self.cv).split(X, y)]
+        found = [self._errors(data, folds, *each) for each in zip(ratios, grids, strict=True)]
+        errors = np.array([cv.fold_errors for cv in found])
         best = np.unravel_index(errors.mean(axis=-1).argmin(), grids.shape)
         self.alpha_, self.mse_path_ = float(grids[best]), errors.squeeze()
         self.alphas_ = grids if counted and len(ratios) > 1 else grids[0]
         if hasattr(self, "l1_ratio"):
             self.l1_ratio_ = ratios[best[0]]
-        self._fit_at(data, self.alpha_, ratios[best[0]])
+        # scikit-learn counts every fold alike, and cross_validate by its weight.
+        if found[best[0]].best_value == self.alpha_:
+            self._keep_with_gaps([found[best[0]].best], y, [1.0])
+        else:
+            self._fit_at(data, self.alpha_, ratios[best[0]])
         return self
+
+    def _errors(self, data: Rows, folds: list[Any], l1_ratio: float, alphas: Array) -> Any:
+        """Cross-validate a model whose lam is alpha on every fold. Of glmnet's families only the
+        one for several responses leaves the ridge term undivided by the fold's spread of y."""
+        X, y, weights = data
+        family, y = ("gaussian", y) if l1_ratio == 1 else ("mgaussian", y[:, None])
+        model = self._glmnet((X, y, weights), family=family, l1_ratio=l1_ratio)
+        return cross_validate(model, folds, tol=self._tolerance(model), lam=alphas)
 
     def _default_grids(self, data: Rows, ratios: list[float]) -> Array:
         """One row of alphas for each l1_ratio."""

@@ -47,12 +47,14 @@ class _GLMNet(LinearEstimator):
             validation.choice("lam, if it is no number,", self.lam, ["min", "1se"])
             model = GLMNet(X, y, family, **options)
             splitter = check_cv(self.cv, y, classifier=is_classifier(self))
-            folds = check_cv(list(splitter.split(X, y)))  # the splitter may want to see X
+            folds = splitter.split(X, y)
             found = cross_validate(model, folds, measure=self.measure, tol=self._tolerance(model))
             self.lams_, self.cv_mean_, self.cv_se_ = found.values, found.mean, found.se
-            fit = found.best if self.lam == "min" else found.one_se
+            lam = found.best_value if self.lam == "min" else found.one_se_value
         else:
-            fit = self._solve(GLMNet(X, y, family, validation.scalar("lam", self.lam), **options))
+            lam = validation.scalar("lam", self.lam)
+        # A point of a path stops at the tolerance, where a single fit goes on to more digits.
+        fit = self._solve(GLMNet(X, y, family, lam, **options))
         self.lam_, self.deviance_explained_ = fit.lam, fit.deviance_explained
         return fit
 

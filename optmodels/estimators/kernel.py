@@ -1,6 +1,7 @@
 """scikit-learn's names for kernels, and the estimators that take them."""
 
-from dataclasses import KW_ONLY
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from optmodels.design.matrix import Design
 from optmodels.estimators.base import Estimator, parameters
 from optmodels.fits.base import Expansion, FeatureExpansion
 from optmodels.kernels.base import strings
+from optmodels.models.kernel_model import KernelModel
 
 NAMES = ("linear", "rbf", "poly", "sigmoid", "precomputed")
 
 
 @parameters
 class KernelEstimator(Estimator):
-    """Predicts by a sum over some training rows, or by features where the fit has those."""
+    """Predicts by a sum over some training rows, or by the fit's features or landmarks."""
 
     _: KW_ONLY
     kernel: Any = "rbf"
@@ -62,9 +64,15 @@ class KernelEstimator(Estimator):
         variance = np.mean(design.spreads**2) / design.total + design.means.var()
         return float(1 / (design.p * variance or 1.0))
 
-    def _keep_kernel(self, kernel: kernels.Kernel, feature_weights: Array | None) -> None:
-        """`feature_weights` give the same function as the sum over rows, without cancellation."""
-        self._kernel, self._feature_weights = kernel, feature_weights
+    def _keep_function(
+        self, model: KernelModel, fits: Sequence[Any], join: Callable[[list[Array]], Array]
+    ) -> None:
+        """Keep what predicts better than the sum over rows, with the fits' weights joined."""
+        self._kernel, first = model.kernel, fits[0].expansion
+        self._coef = join([fit.coef for fit in fits]) if first is None else None
+        self._expansion = None
+        if model.low_rank or isinstance(first, FeatureExpansion):
+            self._expansion = replace(first, weights=join([fit.expansion.weights for fit in fits]))
 
     def _terms(self) -> tuple[Matrix, Array]:
         """The points that the kernel is evaluated against, and their weights."""
@@ -73,15 +81,7 @@ class KernelEstimator(Estimator):
     def _expanded(self, X: Any) -> Array:
         """The fitted function, without its intercept."""
         X = self._new_rows(X)
-        if self._feature_weights is None:
-            return Expansion(self._kernel, *self._terms())(self._kernel.read("X", X))
-        if isinstance(self._kernel, kernels.Linear):
-            return X @ self._feature_weights
-        return FeatureExpansion(self._kernel, self._feature_weights)(X)
-
-
-def feature_weights(fit: Any) -> Array | None:
-    """A fit's coefficients in feature space, if it was solved there."""
-    if fit.expansion is None:
-        return fit.coef
-    return fit.expansion.weights if isinstance(fit.expansion, FeatureExpansion) else None
+        if self._coef is not None:
+            return X @ self._coef
+        expansion = self._expansion or Expansion(self._kernel, *self._terms())
+        return expansion(self._kernel.read("X", X))

@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from optmodels import validation
 from optmodels.arrays import Array, Matrix
 from optmodels.estimators.base import parameters, with_alphas
-from optmodels.estimators.kernel import NAMES, KernelEstimator, feature_weights
+from optmodels.estimators.kernel import NAMES, KernelEstimator
 from optmodels.kernels import Kernel
 from optmodels.models import kernel_ridge
 
@@ -60,8 +60,7 @@ class KernelRidge(RegressorMixin, KernelEstimator):
             return np.column_stack(vectors).reshape(-1, *y.shape[1:])
 
         self.dual_coef_, self.X_fit_ = by_target([fit.coef for fit in fits]), model.X
-        features = [feature_weights(fit) for fit in fits]
-        self._keep_kernel(model.kernel, None if features[0] is None else by_target(features))
+        self._keep_function(model, fits, by_target)
         return self
 
     def predict(self, X: Any) -> Array:

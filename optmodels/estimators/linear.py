@@ -1,6 +1,6 @@
 """Estimators that predict from `coef_` and `intercept_`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -8,12 +8,9 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from optmodels import threads, validation
+from optmodels import validation
 from optmodels.arrays import Array, Matrix
 from optmodels.estimators.base import Estimator, parameters
-from optmodels.models.base import Model
-from optmodels.selection.path import path
-from optmodels.selection.scoring import WORK_PER_ENTRY
 
 
 @parameters
@@ -51,10 +48,6 @@ class LinearRegressor(RegressorMixin, LinearEstimator):
         if y.ndim == 1 or not self.fit_intercept:
             self.intercept_ = self.intercept_[0]
 
-    def _held_out(self, model: Model, lams: Array, X: Matrix) -> Array:
-        """The predictions at X of a model's path, one row per penalty."""
-        return path(model, tol=self._tolerance(model), lam=lams).batch.scores(X)
-
 
 class LinearClassifier(ClassifierMixin, LinearEstimator):
     """Binomial regression for two classes, and multinomial for more."""
@@ -90,15 +83,3 @@ class LinearClassifier(ClassifierMixin, LinearEstimator):
 
 Rows = tuple[Matrix, Array, Array | None]
 """X, y and the weights."""
-
-
-def over_folds(work: Callable[[Rows, Rows], Any], data: Rows, splits: Iterable[Any]) -> list[Any]:
-    """work(training rows, test rows) for each split, in threads if the data are large."""
-    X, y, weights = data
-
-    def fold(split: Any) -> Any:
-        return work(*((X[at], y[at], None if weights is None else weights[at]) for at in split))
-
-    validation.require_finite("X", X)  # a fold would name the wrong row, or never train on it
-    with threads.serial_blas:
-        return threads.mapped(fold, list(splits), WORK_PER_ENTRY * X.size)

@@ -24,8 +24,8 @@ class LogisticRegression(LinearClassifier):
     ----------
     penalty
         The older way to set `l1_ratio`: "l2", "l1", "elasticnet", or None for no penalty.
-    C
-        Infinity is no penalty, under which separable classes raise `UnboundedError`.
+    C, alpha
+        One of the two: alpha is 1/C. With no penalty, separable classes raise `UnboundedError`.
     class_weight
         Factors on the weights, as a dict by label, or "balanced".
     solver, intercept_scaling
@@ -41,11 +41,12 @@ class LogisticRegression(LinearClassifier):
 
     penalty: str | None = "deprecated"
     _: KW_ONLY
-    C: float = 1.0
+    C: Any = 1.0
+    alpha: float = 1.0
     l1_ratio: float | None = 0.0
     class_weight: Any = None
     solver: str = "lbfgs"
-    intercept_scaling: float = 1
+    intercept_scaling: Any = 1
     multi_class: str = "auto"
     tol: float = 1e-4
     dual: bool = False
@@ -63,7 +64,7 @@ class LogisticRegression(LinearClassifier):
         strength, l1_ratio = self._penalty()
         options = self._options(weights)
         if as_column := self.solver == "liblinear" and options["intercept"]:
-            scaling = validation.scalar("intercept_scaling", self.intercept_scaling, strict=True)
+            scaling = self._factor("intercept_scaling")
             X, options["intercept"] = _with_constant(X, scaling), False
         lam = strength / total(weights, y)
         model = GLMNet(X, codes, self._family, lam, l1_ratio=l1_ratio, standardize=False, **options)
@@ -75,12 +76,20 @@ class LogisticRegression(LinearClassifier):
 
     def _penalty(self) -> tuple[float, float]:
         """1/C, and the L1 norm's share."""
-        if self.penalty is None or np.inf == self.C:
+        alpha, C = validation.scalar("alpha", self.alpha), self.C
+        if alpha != 1 and C not in (1, "deprecated"):
+            raise InputError("Give alpha or C, not both: alpha is 1/C.")
+        if self.penalty is None or np.inf == C:
             return 0.0, 0.0
         shares = {"l2": 0.0, "l1": 1.0, "elasticnet": self.l1_ratio}
         shares["deprecated"] = self.l1_ratio or 0.0
         share = shares[validation.choice("penalty", self.penalty, shares)]
-        return 1 / validation.scalar("C", self.C, strict=True), validation.share("l1_ratio", share)
+        return alpha / self._factor("C"), validation.share("l1_ratio", share)
+
+    def _factor(self, name: str) -> float:
+        """A positive parameter, whose default scikit-learn 1.10 spells as "deprecated"."""
+        value = getattr(self, name)
+        return 1.0 if value == "deprecated" else validation.scalar(name, value, strict=True)
 
     def _require_one_model(self) -> None:
         """Refuse the options under which scikit-learn would fit another family."""

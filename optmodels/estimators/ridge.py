@@ -13,11 +13,12 @@ from optmodels import threads, validation
 from optmodels.arrays import Array, Matrix
 from optmodels.errors import InputError
 from optmodels.estimators.base import parameters, penalties, targets, total, with_alphas
-from optmodels.estimators.linear import LinearRegressor, Rows, over_folds
+from optmodels.estimators.linear import LinearRegressor, Rows
 from optmodels.models import penalised
 from optmodels.models.base import Model
 from optmodels.models.constrained import ConstrainedLeastSquares
 from optmodels.selection.cross_validation import cross_validate
+from optmodels.selection.path import path
 from optmodels.solvers.ridge_path import leave_one_out
 
 
@@ -52,6 +53,8 @@ class Ridge(LinearRegressor):
         """Fit to X, dense or sparse, and one or several targets."""
         X, y, weights = self._read(X, y, sample_weight)
         pairs = with_alphas(y, self.alpha)
+        if len(pairs) > 1 and np.size(self.alpha) == 1 and not self.positive:
+            pairs = [(y, pairs[0][1])]  # one factorisation serves them all
         self._keep([self._solve(self._model(X, *pair, weights)) for pair in pairs], y)
         return self
 
@@ -128,16 +131,13 @@ class RidgeCV(LinearRegressor):
         return [penalised.Ridge(X, target, **self._options(weights)) for target in targets(y)]
 
     def _by_folds(self, data: Rows, alphas: Array) -> Array:
-        def predict(train: Rows, test: Rows) -> Array:
-            return np.stack([self._held_out(m, alphas, test[0]) for m in self._models(train)], -1)
-
-        X, y, weights = data
-        splits = list(check_cv(self.cv).split(X, y))
-        # A user's scorer need not be thread-safe, so it waits until the folds are fitted.
-        scores = [
-            self._scored((X[at], y[at], None if weights is None else weights[at]), predictions)
-            for (_, at), predictions in zip(splits, over_folds(predict, data, splits), strict=True)
-        ]
+        """A scorer needs each fold's predictions, which `cross_validate` does not keep."""
+        (X, y, weights), scores = data, []
+        validation.require_finite("X", X)  # a fold would name the wrong row, or never train on it
+        for split in check_cv(self.cv).split(X, y):
+            train, test = ((X[at], y[at], None if weights is None else weights[at]) for at in split)
+            each = [path(model, lam=alphas).batch.scores(test[0]) for model in self._models(train)]
+            scores.append(self._scored(test, np.stack(each, axis=-1)))
         return np.mean(scores, axis=0, keepdims=True)
 
     def _by_rows(self, data: Rows, models: list[Model], alphas: Array, apart: bool) -> Array:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from optmodels import kernels
 from optmodels.arrays import Array, Matrix, dense, is_sparse
 from optmodels.estimators.base import parameters, read_weights
-from optmodels.estimators.kernel import KernelEstimator, feature_weights
+from optmodels.estimators.kernel import KernelEstimator
 from optmodels.models import svr
 from optmodels.models.machine import Machine
 
@@ -34,17 +34,15 @@ class SupportVectors(KernelEstimator):
     def coef_(self) -> Matrix:
         """β for the linear kernel, one row for each decision function."""
         check_is_fitted(self)
-        if self._feature_weights is None or not isinstance(self._kernel, kernels.Linear):
+        if self._coef is None:
             raise AttributeError('coef_ exists only for kernel="linear"; see dual_coef_.')
-        return self._like_the_rows(self._feature_weights.T)
+        return self._like_the_rows(self._coef.T)
 
     def _keep(self, model: Machine, fit: Any, support: Array, dual: Array, sign: int = 1) -> None:
         """`dual` has a column for each of `support`, and `sign` is scikit-learn's for f."""
         self._vouch([fit])
         self.intercept_ = sign * np.atleast_1d(fit.intercept)
-        weights = feature_weights(fit)
-        weights = None if weights is None else sign * weights.reshape(len(weights), -1)
-        self._keep_kernel(model.kernel, weights)
+        self._keep_function(model, [fit], lambda weights: sign * np.column_stack(weights))
         self.support_, self.n_support_ = (
             support.astype(np.int32),
             np.array([len(support)], np.int32),
