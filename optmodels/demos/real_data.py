@@ -25,11 +25,12 @@ def diabetes() -> Blocks:
 def breast_cancer() -> Blocks:
     """Support vector machines that diagnose breast cancer."""
     X, y = load_breast_cancer(return_X_y=True)
+    X, y = X[::3], y[::3]  # a kernel twin's cost grows as the cube of the rows
     X, gamma = (X - X.mean(axis=0)) / X.std(axis=0), 1 / X.shape[1]
     yield (
         f"Each of {len(y)} tumours is classed as benign or malignant from {X.shape[1]} "
-        "standardised measurements. The data are the Wisconsin diagnostic set of Wolberg, Street "
-        "and Mangasarian, as shipped with scikit-learn."
+        "standardised measurements. The data are a third of the Wisconsin diagnostic set of "
+        "Wolberg, Street and Mangasarian, as shipped with scikit-learn."
     )
     for kernel in (None, Polynomial(2, a1=gamma), Gaussian(gamma=gamma)):
         yield checked(om.SoftMarginSVM(X, y, C=1, kernel=kernel))

@@ -33,8 +33,8 @@ def priors(
         "exponential) prior makes that term the LASSO's penalty, and a normal one ridge's."
     )
     yield Formula(
-        r"-2\sigma^2 \, \log \, p(b \mid y) = \|Xb - y\|^2 "
-        r"- 2\sigma^2 \, \log \, p(b) + \text{const}"
+        r"-2\sigma^2 \, \log \, p(b \mid y) = \|Xb - y\|^2",
+        r"- 2\sigma^2 \, \log \, p(b) + \text{const}",
     )
     yield Formula(
         r"\text{Laplace: } p(b_j) \propto \exp \left( -\frac{\lambda {|b_j|}}{2\sigma^2} \right)",
