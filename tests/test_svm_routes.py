@@ -27,7 +27,7 @@ def rows(n, p):
 @pytest.mark.parametrize("store", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("name", MODELS)
 def test_smoothing_leaves_a_narrow_band_and_the_same_optimum(name, store, monkeypatch):
-    X, y, weights = rows(5000, 16)
+    X, y, weights = rows(4000, 26)
     model = MODELS[name](store(X), y, weights)
     with monkeypatch.context() as patch:
         patch.delattr(linear.Linear, "_pilot")

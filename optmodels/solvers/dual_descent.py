@@ -1,7 +1,8 @@
 """Dual coordinate descent for a linear SVM with many columns."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,14 +15,16 @@ from optmodels.models.box_qp import BoxQP
 from optmodels.solution import Solution
 from optmodels.solvers.smo import HELD, BlockSMO
 
-# The entries that are read between returns to Python.
-PATIENCE = 1e8
+# The passes between returns to Python, where the aim is set anew, and the most entries they read.
+PASSES, PATIENCE = 4, 1e8
 # The violation, in f's unit, from which it is plain which rows are near the margin.
 ROUGH = 0.1
 # The rows near the margin are copied if they are a quarter of all, or have only so many entries.
 FEW_ENTRIES = 2**20
-# The violations at which a point is offered, as multiples of tol.
-STAGES = (100, 15, 2, 0.2, 1e-2, 1e-4)
+# The gap is about this share (0.01 to 0.06) of the violation times the free variables' caps.
+GAP_SHARE = 0.04
+# The gaps that are aimed for in turn, as multiples of tol.
+AIMS = (1, 0.25, 0.05, 1e-2, 1e-4)
 
 
 def dual_descent(
@@ -29,11 +32,11 @@ def dual_descent(
 ) -> Generator[Solution, None, Array]:
     """`unit` is f's. Returns the coefficients and levels that it reached."""
     descent = Descent(design, problem, passes)
-    rough = not design.sparse and descent.run(ROUGH * unit)
+    rough = not design.sparse and descent.run(lambda: ROUGH * unit)
     if rough and (a := _near_margin(design, problem, descent.a, ROUGH * unit)) is not None:
         yield Solution("dual descent", dual=a)
-    for stage in STAGES:
-        if not descent.run(stage * tol * unit):
+    for aim in AIMS:
+        if not descent.run(partial(descent.violation_for, aim * tol, unit)):
             break
         yield Solution("dual descent", dual=descent.a.copy())
     return descent.primal()
@@ -59,21 +62,29 @@ class Descent:
         self.levels = np.zeros((2, len(problem.starts)))
         self.stiffness = 1.0 if self.free_sums else 0.05 * sizes.mean() or 1.0
         self.order, self.state = np.arange(len(a)), np.array([len(a), 1])
-        self.left, self.visits = passes * len(a), int(PATIENCE * design.n / design.entries) + len(a)
+        self.left = passes * len(a)
+        self.visits = min(PASSES * len(a), int(PATIENCE * design.n / design.entries) + len(a))
 
-    def run(self, accuracy: float) -> bool:
+    def run(self, violation: Callable[[], float]) -> bool:
         """Go on until no violation exceeds this, or the passes are used up; says which."""
         problem = self.problem
         while self.left > 0:
             progress.beat()
             if compiled.dual_descent.descend(
                 self.rows, problem.rows, problem.groups, self.box, self.a, self.w, self.sums,
-                self.levels, self.stiffness, self.free_sums, self.order, self.state, accuracy,
+                self.levels, self.stiffness, self.free_sums, self.order, self.state, violation(),
                 int(min(self.visits, self.left)) + 1,
             ):  # fmt: skip
                 return True
             self.left -= self.visits
         return False
+
+    def violation_for(self, gap: float, unit: float) -> float:
+        """The violation at which the relative gap should be this; `unit` is f's."""
+        problem, beta = self.problem, self.primal()[: len(self.w)]
+        objective = abs(problem.target @ self.a - beta @ beta / 2)
+        caps = (problem.upper - problem.lower) @ problem.free(self.a)
+        return float(gap * (objective / (GAP_SHARE * caps) if caps and objective else unit))
 
     def primal(self) -> Array:
         return np.r_[self.w - self.sums[0] * self.mean, self.levels[int(self.free_sums)]]
@@ -91,7 +102,7 @@ def _rows(design: Design) -> Matrix:
 
 def _near_margin(design: Design, problem: BoxQP, a: Array, width: float) -> Array | None:
     """The optimum over the variables within `width` of the margin, if they are few. Descent spends
-    most of its time on them, and SMO on their Gram matrix ends with an exact solve."""
+    most of its time on them, and SMO on their Gram matrix ends exactly."""
     a, most = problem.feasible(a), min(HELD, max(design.n // 4, FEW_ENTRIES // design.p))
     if np.count_nonzero(free := problem.free(a)) > most:
         return None

@@ -22,7 +22,7 @@ BAND, WORTH_REDUCING = 2.2, 0.62
 # The gap at which the subsample's fit is as good as its sampling error.
 ROUGH = 3e-3
 # Smoothing pays from so many unknowns, rows for each of them, and entries in all.
-SMOOTH_UNKNOWNS, TALL, SMOOTH_ENTRIES = 12, 12, 5e4
+SMOOTH_UNKNOWNS, TALL, SMOOTH_ENTRIES = 24, 12, 5e4
 # The rows for each unknown that its guess leaves in doubt.
 SMOOTH_BAND = 4
 

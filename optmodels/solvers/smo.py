@@ -48,16 +48,16 @@ class BlockSMO:
         )
 
     def start(self, a: Array, *, exactly: bool = False) -> None:
-        """Go on from `a` with the gradient computed afresh, and if `exactly`, in float64."""
+        """Go on from `a` with its gradient in float64, and if `exactly`, the later ones too."""
         if exactly and self.K is not self.exact:
             self._use(self.exact)
-        self.a, self.e = a.copy(), self.problem.target.copy()
         if self.whole is not None:
-            self.e -= self.whole @ a
+            self.a, self.e = a.copy(), self.problem.target - self.whole @ a
         elif a.any():
-            self.e -= self.problem.pick(
-                self.K.symmetric_times(self.problem.by_row(a, self.n))
-            ) + self._bias(a)
+            f = self.exact.symmetric_times(self.problem.by_row(a, self.n))
+            self.resume(a, self.problem.pick(f))
+        else:
+            self.a, self.e = a.copy(), self.problem.target.copy()
 
     def resume(self, a: Array, f: Array) -> None:
         """The same, given each variable's entry of K times the rows' weights."""
@@ -66,12 +66,17 @@ class BlockSMO:
     def rescale(self, problem: BoxQP, factor: float) -> None:
         """Go on to the problem whose bounds and totals are `factor` times these."""
         old, self.problem = self.problem, replace(problem, rows=self.problem.rows)
+        self.work = 0.0
+        capped = np.count_nonzero(self.a[~old.free(self.a)])
+        # Where hardly any variable is at its cap, wider caps change little.
+        if factor > 1 and 10 * capped < np.count_nonzero(self.a) and not np.any(problem.totals):
+            return
         self.a = np.where(
             self.a == old.upper,
             problem.upper,
             np.where(self.a == old.lower, problem.lower, factor * self.a),
         )
-        self.e, self.work = problem.target - factor * (old.target - self.e), 0.0
+        self.e = problem.target - factor * (old.target - self.e)
 
     def run(self, tol: float, work: float, floor: float = 0.0) -> bool:
         """Iterate until the relative gap is within tol or the violation within `floor`, or until

@@ -69,7 +69,8 @@ def smo(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
     while pauses:
         while aim > 1e-6 * tol and solver.run(aim, work):
             yield Solution("smo", dual=polished(solver))
-            solver.start(solver.a, exactly=True)
+            # What is left is a small step, whose error in float32 is as much smaller.
+            solver.start(solver.a, exactly=aim < tol / 2)
             aim /= 4
         entries = allowance(8 * MOST_FEATURE_ENTRIES) // 8
         rank = min(
