@@ -35,11 +35,12 @@ class ColumnStore:
 
     def slots(self, columns: Array) -> Array:
         """Where these columns are."""
-        if len(new := np.unique(columns[self.slot[columns] == 0])):
+        if len(new := columns[self.slot[columns] == 0]):
+            new = np.unique(new)
             start, stop = self.count, self.count + len(new)
             if stop > len(self.A):
                 # Tall data get room for all their columns at once, as copying them is dear.
-                room = min(max(2 * stop, self.design.n // 4), self.design.p + 1)
+                room = min(max(3 * stop // 2, self.design.n // 4), self.design.p + 1)
                 self.A, old = np.empty((room, self.design.n), self.A.dtype), self.A
                 self.A[:start] = old[:start]
             self.design.columns(new, out=self.A[start:stop])
@@ -122,15 +123,34 @@ def weighted_gram(
         Z = A * scale
         return Z @ Z.T
 
+    def tile(part: slice) -> Array:
+        Z = A[slice(None) if slots is None else slots, part]
+        return Z * (scale[part] if classes is None else scale[classes, part])
+
     def work(hand: Any) -> Any:
         total = 0.0
-        for part in hand:
-            Z = A[slice(None) if slots is None else slots, part]
-            Z = Z * (scale[part] if classes is None else scale[classes, part])
+        for Z in map(tile, hand):
             total += np.dot(Z, Z.T)
         return total
 
     count = len(A if slots is None else slots)
+    if 2 * count > A.shape[1]:  # each thread's own sum would outweigh Z
+        return _gram_by_halves(tile(slice(None)))
     parts = threads.slices(A.shape[1], max(TILE_ENTRIES // 4 // count, min(256, count)))
     total, *others = threads.share(work, parts, A.shape[1] * count * (count + 30))
     return sum(others, total)
+
+
+def _gram_by_halves(Z: Array) -> Array:
+    """ZZᵀ. Its two diagonal blocks cost one thread what the block beside them costs another."""
+    if len(Z) * Z.size < 4 * threads.WORTH_A_THREAD:
+        return Z @ Z.T
+    G = np.empty((len(Z), len(Z)))
+    top, bottom = slice(len(Z) // 2), slice(len(Z) // 2, None)
+
+    def work(block: tuple[slice, slice]) -> None:
+        np.matmul(Z[block[0]], Z[block[1]].T, out=G[block])
+
+    threads.each(work, [(top, top), (top, bottom), (bottom, bottom)], np.inf)
+    G[bottom, top] = G[top, bottom].T
+    return G

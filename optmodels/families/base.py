@@ -68,10 +68,11 @@ class Family:
             return loops.Response(code, y, s)
         return loops.Coupled(code, y, s, *getattr(self, "ties", (none, none)))
 
-    def at(self, eta: Array) -> Derivatives:
-        """At each point along the first axis of `eta`."""
+    def at(self, eta: Array, reuse: Derivatives | None = None) -> Derivatives:
+        """At each point along the first axis of `eta`; the r and w of `reuse` are overwritten."""
         eta, data = np.ascontiguousarray(eta), self.response
-        r, w, totals = np.empty(eta.shape), np.empty(eta.shape), np.empty((len(eta), 2))
+        r, w = reuse[2:] if reuse else (np.empty(eta.shape), np.empty(eta.shape))
+        totals = np.empty((len(eta), 2))
 
         def work(part: slice) -> None:
             compiled.families.evaluate_each(data, eta[part], r[part], w[part], totals[part])

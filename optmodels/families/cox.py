@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import measures, validation
+from optmodels import measures, threads, validation
 from optmodels.arrays import Array, Matrix, dense
 from optmodels.errors import InputError
 from optmodels.families.base import Derivatives, Family
@@ -14,6 +14,8 @@ from optmodels.frames import column_names
 
 # Entries up to which the risk sets' means are formed; without them the Hessian is an upper bound.
 MOST_MEANS = 2**25
+# Entries of X whose means are taken at a time.
+AT_ONCE = 2**16
 # The span of logarithms that float64 can hold on one scale.
 RANGE = 500
 
@@ -62,20 +64,16 @@ class Cox(Family):
         H = super().hessian(A, slots, classes, eta, w)
         if len(slots) * len(self.s) <= MOST_MEANS:
             order, ends = self.ties
-            logs, means = np.log(self.s[order]) + eta[0, order], np.empty((len(slots), len(ends)))
-            totals, Z = np.logaddexp.accumulate(logs)[ends - 1], dense(A[slots]).take(order, axis=1)
-            first, carried = 0, np.zeros((len(slots), 1))
-            while first < len(ends):  # as many risk sets at a time as one scale can serve
-                last = np.searchsorted(totals, totals[first] + RANGE)
-                start, top = ends[first - 1] if first else 0, totals[last - 1]
-                sums = (
-                    Z[:, start : ends[last - 1]] * np.exp(logs[start : ends[last - 1]] - top)
-                ).cumsum(axis=1)
-                sums = sums[:, ends[first:last] - start - 1] + carried * np.exp(
-                    totals[max(first - 1, 0)] - top
-                )
-                means[:, first:last] = sums * np.exp(top - totals[first:last])
-                first, carried = last, means[:, last - 1 : last]
+            logs = np.log(self.s[order]) + eta[0, order]
+            totals = np.logaddexp.accumulate(logs)[ends - 1]
+            means = np.empty((len(slots), len(ends)))
+
+            def work(part: slice) -> None:
+                Z = dense(A[slots[part]]).take(order, axis=1)
+                _risk_means(Z, logs, totals, ends, means[part])
+
+            parts = threads.slices(len(slots), max(AT_ONCE // len(order), 1))
+            threads.each(work, parts, 50 * len(slots) * len(order))
             means *= np.sqrt(self.deaths)
             H -= means @ means.T
         return H
@@ -102,3 +100,17 @@ class Cox(Family):
             return 2 * (part.at(eta[:, None]).loss - part.saturated)
 
         return {"deviance": measures.Added(deviance, lambda y: y[:, 1])}
+
+
+def _risk_means(Z: Array, logs: Array, totals: Array, ends: Array, means: Array) -> None:
+    """Each row's mean over each risk set, given the logarithms of the weights and of their sums."""
+    first = 0
+    while first < len(ends):  # as many risk sets at a time as one scale can serve
+        last = int(np.searchsorted(totals, totals[first] + RANGE))
+        start, stop, top = ends[first - 1] if first else 0, ends[last - 1], totals[last - 1]
+        sums = (Z[:, start:stop] * np.exp(logs[start:stop] - top)).cumsum(axis=1)
+        sums = sums.take(ends[first:last] - start - 1, axis=1)
+        if first:
+            sums += means[:, first - 1 : first] * np.exp(totals[first - 1] - top)
+        np.multiply(sums, np.exp(top - totals[first:last]), out=means[:, first:last])
+        first = last

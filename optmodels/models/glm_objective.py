@@ -1,11 +1,13 @@
 """glmnet's objective as a penalised loss over centred columns, and the way back to a fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from optmodels import threads
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, denoised, is_mapped, or_one
 from optmodels.blocks.base import Block, Blocks, Slices
 from optmodels.design.condensed import CondensedDesign, CondensedRegression
@@ -170,30 +172,51 @@ class GLMObjective(Model):
             return B[:, 0], intercepts[:, 0]
         if self.name == "multinomial":
             intercepts -= intercepts.mean(axis=1, keepdims=True)
+        if (scale == 1).all() and np.isinf(self.problem.penalty.terms[2:]).all():
+            return B.mT, intercepts
         coefs = B.mT * scale
         return np.clip(coefs, self.lower[:, None], self.upper[:, None], out=coefs), intercepts
 
     def examine(self, B: Array, levels: Array, lams: Array, tol: float) -> GLMPoints:
         """Certify the rows of B at once. Raises UnboundedError if there is no optimum."""
-        problem, total, last = self.problem, self.design.total, lams.argmin()
+        problem, last = self.problem, lams.argmin()
         penalty, data = problem.penalty, problem.regression
         if self.name == "multinomial":
             B = self._identified(B, lams)
         if data is not None and self.name == "gaussian":
-            at = residual(data, B, data.intercepts(B) + levels[:, 0] if levels.any() else None)
-            value, gaps, stationarity = squared_loss_conditions(data, penalty, B, at, lams, tol)
-            audit = at.audit(value, gaps, {"stationarity": stationarity}).scaled(0.5 / total)
-            loss = (at.squares + at.drift**2) / 2
+            # Dense X is best read once for all the points, whose gradients are small beside it.
+            most, part = problem.points_per_pass if self.design.sparse else len(B), self._squares
         else:
             separation.refute(problem, B[last], levels[last], lams[last])
-            audit, loss = loss_certificate.audit(problem, B, levels, lams, tol)
-            audit = replace(
-                audit.scaled(1 / total), objective=problem.family.normalised(audit.objective)
-            )
+            most, part = problem.points_per_pass, self._deviances
+        audits, losses = zip(
+            *threads.mapped(
+                lambda rows: part(B[rows], levels[rows], lams[rows], tol),
+                threads.slices(len(B), most),
+                self.design.entries * len(B) * self.design.sparse,
+            ),
+            strict=True,
+        )
+        audit, loss = _joined(audits), np.concatenate(losses)
         if np.isfinite(penalty.terms[2:]).any():
             outside = np.abs(B - np.clip(B, penalty.lower, penalty.upper)) / (np.abs(B) + TINY)
             audit.residuals["limits"] = outside.max(axis=1)
         return GLMPoints(*self.outward(B, levels), lams, self.explained(loss), audit)
+
+    def _squares(self, B: Array, levels: Array, lams: Array, tol: float) -> tuple[Audit, Array]:
+        """The audit and the losses of the gaussian family."""
+        data, penalty = self.problem.regression, self.problem.penalty
+        assert data is not None
+        at = residual(data, B, data.intercepts(B) + levels[:, 0] if levels.any() else None)
+        value, gaps, stationarity = squared_loss_conditions(data, penalty, B, at, lams, tol)
+        audit = at.audit(value, gaps, {"stationarity": stationarity})
+        return audit.scaled(0.5 / self.design.total), (at.squares + at.drift**2) / 2
+
+    def _deviances(self, B: Array, levels: Array, lams: Array, tol: float) -> tuple[Audit, Array]:
+        """Those of the other families."""
+        audit, losses = loss_certificate.audit(self.problem, B, levels, lams, tol)
+        objective = self.problem.family.normalised(audit.objective)
+        return replace(audit.scaled(1 / self.design.total), objective=objective), losses
 
     def explained(self, losses: Array) -> Array:
         """The share of the null deviance that fits with these losses explain."""
@@ -216,6 +239,8 @@ class GLMObjective(Model):
         shift = part.mean(axis=1) * (l1 + l2 == 0)
         if self.group == 1 and rows.shape[1] % 2 == 0:
             shift += np.median(part, axis=1) * ((l1 > 0) & (l2 == 0))
+        if not shift.any():
+            return B
         rows = rows.copy()
         rows[:, :, used] -= shift[:, None]
         return rows.reshape(B.shape)
@@ -265,3 +290,11 @@ class GLMObjective(Model):
         return float(
             2 * fit.certificate.tol * abs(base) + EPS**0.75 * self.null_deviance / self.design.total
         )
+
+
+def _joined(audits: Sequence[Audit]) -> Audit:
+    if len(audits) == 1:
+        return audits[0]
+    rows = [[a.objective, a.shortfall, a.scale, *a.residuals.values()] for a in audits]
+    objective, shortfall, scale, *residuals = np.concatenate(rows, axis=1)
+    return Audit(objective, shortfall, scale, dict(zip(audits[0].residuals, residuals, strict=True)))

@@ -3,7 +3,6 @@
 import numpy as np
 import scipy.linalg
 
-from optmodels import threads
 from optmodels.arrays import EPS, ROUNDING, Array, excess, or_one
 from optmodels.models.penalised_loss import Balanced, PenalisedLoss
 from optmodels.solution import Audit
@@ -15,11 +14,8 @@ def audit(
     problem: PenalisedLoss, B: Array, levels: Array, lams: Array, tol: float
 ) -> tuple[Audit, Array]:
     """Certify the rows of B; also returns their losses."""
-    parts = [
-        bounds(problem, B[part], lams[part], problem.balanced(B[part], levels[part]))
-        for part in threads.slices(len(B), problem.points_per_pass)
-    ]
-    checked = verdict(problem, found := np.concatenate(parts, axis=1))
+    found = bounds(problem, B, lams, problem.balanced(B, levels))
+    checked = verdict(problem, found)
     gaps, allowed = checked.shortfall, tol * checked.scale
     for i in np.flatnonzero((gaps > allowed) & (checked.residuals["stationarity"] <= 1e3 * tol)):
         smooth = problem.penalty.smooth(B[i], lams[i]) & (problem.norms > 0)

@@ -13,8 +13,8 @@ from optmodels.design.regression import Regression
 from optmodels.families.base import Derivatives, Family
 from optmodels.models.penalty import Penalty
 
-# Entries of η, or of the gradient, that are held at a time.
-CHUNK = 2**19
+# Entries of η, or of the gradient, that are held at a time, and the fewest points that they serve.
+CHUNK, FEWEST_POINTS = 2**19, 10
 # Rounding may excuse no more than this share of the null residual.
 MOST_NOISE = 1e-10
 
@@ -129,7 +129,10 @@ class PenalisedLoss:
     def predictor(self, B: Array, levels: Array) -> Array:
         """η for each row of B."""
         eta = self.design.dot(B.reshape(-1, self.design.p).T).T.reshape(len(B), self.classes, -1)
-        return eta + (levels[..., None] + self.offset if self.offset.any() else levels[..., None])
+        eta += levels[..., None]
+        if self.offset.any():
+            eta += self.offset
+        return eta
 
     def gradients(self, r: Array) -> Array:
         """Minus the loss's gradient in b, from the residuals at some points."""
@@ -137,7 +140,10 @@ class PenalisedLoss:
 
     @property
     def points_per_pass(self) -> int:
-        return max(CHUNK // (self.classes * max(self.design.n, self.design.p // 4)), 16)
+        """How many points are evaluated together: many make good products, but take room."""
+        design = self.design
+        room = max(design.entries // 5, CHUNK // 4) // max(design.n, design.p)
+        return max(min(CHUNK // max(design.n, design.p // 4), room) // self.classes, FEWEST_POINTS)
 
     def noise(self, B: Array, levels: Array, typical: Array) -> Array:
         """The weighted norm of the rounding error in the residuals, where Σw²/s is `typical`."""
@@ -157,7 +163,7 @@ class PenalisedLoss:
         for _ in range(4):
             if unsettled.any():
                 eta += np.clip(family.level_step(at), -1, 1)[..., None]
-                at = family.at(eta)
+                at = family.at(eta, reuse=at)
                 unsettled = np.abs(at.r.sum(axis=2)).max(axis=1) / root > noise
         cost = np.where(unsettled, np.inf, np.maximum(loss - at.loss, 0.0))
         return Balanced(loss, at.loss, cost, at.pearson, self.gradients(at.r), noise, level_error)

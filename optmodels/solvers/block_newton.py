@@ -148,8 +148,9 @@ class BlockNewton:
             )
             H.flat[:: m + 1] = np.abs(H.diagonal()) * (1 + 1e-11) + floor
             slope = at.gradients[k, usable] - lift * coupling + H @ b
-            core = Quadratic(Penalty(m, *problem.penalty.terms[:, usable]), m, problem.unit)
-            core.extend(np.arange(m), H, slope)
+            penalty = Penalty(m, *problem.penalty.terms[:, usable])
+            core = Quadratic(penalty, m, problem.unit, np.ascontiguousarray(H))
+            core.state.c[:] = slope
             core.start(b)
             step[usable] = core.follow(np.array([iterate.lam]))[0] - b
         step[-1] = lift - problem.intercept * coupling @ step[usable] / or_one(

@@ -67,9 +67,12 @@ class Exact:
         design, store = self.problem.design, self.problem.store
         if whole and not len(self.variables):
             G, (c,) = self.data.gram
-            self.core.extend(
-                columns, G if len(columns) == len(G) else G[np.ix_(columns, columns)], c[columns]
-            )
+            if len(columns) == len(G):
+                G = np.require(G.T if G.flags.f_contiguous else G, float, ["C", "W"])
+                self.core = Quadratic(self.problem.penalty, design.n, self.core.y_norm, G)
+                self.core.state.c[:] = c
+            else:
+                self.core.extend(columns, G[np.ix_(columns, columns)], c[columns])
         elif len(new := np.setdiff1d(columns, self.variables, assume_unique=True)):
             gram = store.cross(new, np.concatenate([self.variables, new]))
             self.core.extend(

@@ -65,7 +65,7 @@ class Grouped:
     def admit(self, variables: Array) -> None:
         self.variables, self.working = variables, variables[: len(variables) // len(self.Y)]
         self.penalised = self.working[self.l1[self.working] > 0]
-        self.B[~np.isin(np.arange(len(self.B)), self.working, kind="table")] = 0.0
+        self.B[~self._mask(self.working)] = 0.0
 
     def advance(self, lams: Array, with_residuals: bool) -> Stretch:
         """Stops short of a penalty of zero."""
@@ -89,16 +89,16 @@ class Grouped:
             r = self._residuals()
             ratios = np.linalg.norm(self._pulls(r, penalised), axis=1) / prices[penalised]
             if rounds:
-                ratios[np.isin(penalised, self.columns, kind="table")] = 0.0
+                ratios[self._mask(self.columns)[penalised]] = 0.0
                 if not ratios.max(initial=0.0) > 1:
                     return r
             norms = np.linalg.norm(self.B[penalised], axis=1)
             ratios[norms > 0] = 0.0
             joining = np.argsort(-ratios)[: max(np.count_nonzero(norms), FEWEST_JOINING)]
+            self.core = None
             self._choose(np.r_[penalised[norms > 0], penalised[joining[ratios[joining] > NEAR]]])
             if not len(self.columns):
                 self._take(self.C)
-                self.core = None
                 continue
             a, G = prices[self.columns], self.G
             G = G + np.diag(lam * self.l2[self.columns]) if self.l2.any() else G
@@ -108,6 +108,11 @@ class Grouped:
             if self.stalled:
                 break
         return self._residuals()
+
+    def _mask(self, columns: Array) -> Array:
+        mask = np.zeros(len(self.B), bool)
+        mask[columns] = True
+        return mask
 
     def _take(self, B: Array) -> None:
         self.B[self.columns], self.B[self.free] = B, self.free_fit - self.on_free @ B
@@ -125,11 +130,15 @@ class Grouped:
 
     def _choose(self, columns: Array) -> None:
         """Make these the columns of Newton's system, keeping the products that are known."""
-        kept = np.flatnonzero(np.isin(self.columns, columns, kind="table"))
-        new, old = columns[~np.isin(columns, self.columns, kind="table")], len(kept)
+        stays, new = self._mask(columns)[self.columns], columns[~self._mask(self.columns)[columns]]
+        old, G = np.count_nonzero(stays), np.empty((len(columns), len(columns)))
+        # The last columns move into the places of those that leave.
+        kept, holes = np.arange(old), np.flatnonzero(~stays[:old])
+        kept[holes] = old + np.flatnonzero(stays[old:])
         self.columns = np.concatenate([self.columns[kept], new])
-        G = np.empty((len(columns), len(columns)))
-        G[:old, :old] = self.G if old == len(self.G) else self.G[kept[:, None], kept]
+        G[:old, :old] = self.G[:old, :old]
+        G[holes, :old] = self.G[kept[holes, None], kept]
+        G[:old, holes] = G[holes, :old].T
         self.G, self.C, self.on_free = G, self.C[kept], self.on_free[:, kept]
         if len(new):
             shared, own = np.hsplit(
