@@ -68,6 +68,22 @@ def test_the_path_is_straight_between_knots_under_ties_and_dependence(seed):
         )
 
 
+@pytest.mark.parametrize("shape", [(30, 8), (12, 12), (8, 20)])
+@pytest.mark.parametrize("apart", [1e-5, 1e-8])
+@pytest.mark.parametrize("store", [np.array, sparse.csr_array])
+def test_knots_of_nearly_dependent_columns(shape, apart, store):
+    rng, (n, p) = np.random.default_rng(1), shape
+    X = rng.normal(size=(n, 1)) + apart * rng.normal(size=shape)
+    model = om.Lasso(store(X), X @ rng.normal(size=p) + rng.normal(size=n))
+    path = om.path(model, lam="knots")
+    for i in range(len(path) - 1):
+        between = model.replace(lam=path.values[i : i + 2].mean())
+        assert om.certify(between, path.coefs[i : i + 2].mean(axis=0)).ok
+    late = path.values[-3]
+    assert om.solve(model.replace(lam=late)).certificate.ok
+    assert not om.certify(model.replace(lam=late), path.coefs[len(path) // 3]).ok
+
+
 @pytest.mark.parametrize("shape", [(300, 100), (40, 3000)])
 @pytest.mark.parametrize("store", [np.array, np.asfortranarray, sparse.csr_array])
 def test_grids_in_any_order_are_exact(shape, store):

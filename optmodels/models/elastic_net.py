@@ -28,24 +28,24 @@ def squared_loss_conditions(
     gaps = (1 - found.shrink) ** 2 * at.squares + 2 * found.gap
     gaps = np.minimum(gaps, excess(np.sqrt(objective), at.noise) ** 2)  # zero is always a bound
     for i in np.flatnonzero(gaps > tol * objective / 2):
-        gaps[i] = min(gaps[i], _corrected_gap(data, penalty, B[i], at.gradients[i], lams[i]))
+        # A step shows which specks are zeros, unless the gradient's noise rivals the penalty.
+        for guide in (penalty.step(B[i], at.gradients[i], lams[i], norms), B[i]):
+            if gaps[i] > tol * objective[i] / 2:
+                gaps[i] = min(gaps[i], _corrected_gap(data, penalty, B[i], guide, lams[i]))
     return 2 * found.value, gaps, excess(found.stationarity, at.noise - noise)
 
 
-def _corrected_gap(
-    data: Regression, penalty: Penalty, b: Array, gradient: Array, lam: float
-) -> float:
-    """The gap to the residual that a Newton step on the free coefficients would leave."""
+def _corrected_gap(data: Regression, penalty: Penalty, b: Array, guide: Array, lam: float) -> float:
+    """The gap to the residual that a Newton step would leave, with the signs of `guide`."""
     design = data.design
-    moved = penalty.step(b, gradient, lam, design.norms)
-    free = np.flatnonzero(penalty.smooth(moved, lam))
+    free = np.flatnonzero(penalty.smooth(guide, lam))
     if not len(free):
         return np.inf
     part = design.subset(free)
     if (factor := Regression(part, data.Y[0]).factor()) is None:
         return np.inf
     residual = data.Y[0] - design.dot(b)
-    wanted = lam * (penalty.l1 * np.sign(moved) + penalty.l2 * b)[free]
+    wanted = lam * (penalty.l1 * np.sign(guide) + penalty.l2 * b)[free]
     theta, size = residual, data.y_norms[0]
     for _ in range(2):  # the second round removes the first one's rounding
         step = factor.coefficients(factor.whiten(part.tdot(design.weights * theta) - wanted))

@@ -297,4 +297,6 @@ def _joined(audits: Sequence[Audit]) -> Audit:
         return audits[0]
     rows = [[a.objective, a.shortfall, a.scale, *a.residuals.values()] for a in audits]
     objective, shortfall, scale, *residuals = np.concatenate(rows, axis=1)
-    return Audit(objective, shortfall, scale, dict(zip(audits[0].residuals, residuals, strict=True)))
+    return Audit(
+        objective, shortfall, scale, dict(zip(audits[0].residuals, residuals, strict=True))
+    )

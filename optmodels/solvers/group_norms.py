@@ -31,6 +31,7 @@ class GroupNorms:
     def __init__(self, G: Array, C: Array, d: Array) -> None:
         self.G, self.C, self.d, self.V = G, C, d, np.zeros(C.shape)
         self.gradient: Array = C
+        self.steps = 0
 
     @property
     def B(self) -> Array:
@@ -52,16 +53,19 @@ class GroupNorms:
             size = unit + self.d @ _lengths(self.V)
             ceiling, anchor = value + ROUNDING * size**2, (self.d, self.V)
             self._expand()
-            last = np.inf
-            while True:
-                error = (self._violations(a) / (allowed + ROUNDING * size)).max()
-                if error <= 1:
-                    return True
-                if not error < FAST * last:
-                    break
-                self.step(a)
-                last = error
+            if self.iterate(a, allowed, unit):
+                return True
         return False
+
+    def iterate(self, a: Array, allowed: Array, unit: float) -> bool:
+        """The same with the last expansion alone, for as long as it serves."""
+        last, noise = np.inf, ROUNDING * (unit + self.d @ _lengths(self.V))
+        while not (error := (self._violations(a) / (allowed + noise)).max()) <= 1:
+            if not error < FAST * last:
+                return False
+            self.step(a)
+            last = error
+        return True
 
     def step(self, a: Array) -> None:
         """Newton's step for ‖Vⱼ‖ = aⱼ, scaled so as to be exact if no group turns."""
@@ -69,6 +73,7 @@ class GroupNorms:
         lengths = _lengths(self.V)
         norms = self._model_minimum(self.d * a, lengths - a)
         change = self.V * ((norms - self.d * a) / or_one(lengths))[:, None]
+        self.steps += 1
         self.d, self.V = norms / a, self.V - self._damped(times_few(self.G, change))
         self.gradient = self.C - times_few(self.G, self.B)
 

@@ -10,13 +10,15 @@ from optmodels.solvers.engines import READ, Point, Stretch
 from optmodels.solvers.group_norms import GroupNorms
 
 # A group at zero joins Newton's system once its pull is this share of its price.
-NEAR = 0.985
+NEAR = 0.95
 # The fewest groups that may join at once, and how often they may do so at one penalty.
 FEWEST_JOINING, MOST_ROUNDS = 32, 60
+# An expansion is renewed after a penalty at which it has needed more steps than this.
+MOST_STEPS = 8
 # Groups in use beyond which Newton's matrices are too large.
 MOST_GROUPS = 3000
 # Sweeps that descent is always allowed, and the operations that Python's share of a penalty costs.
-FEWEST_SWEEPS, OVERHEAD = 20, 3e7
+FEWEST_SWEEPS, OVERHEAD = 20, 6e7
 
 
 def sweeps_worth(problem: PenalisedLoss, variables: Array, b: Array) -> float:
@@ -82,32 +84,42 @@ class Grouped:
     def _solve(self, lam: float) -> Array:
         """Move B to the minimiser on the working set; returns the weighted residuals."""
         prices, unit, penalised = lam * self.l1, self.problem.unit, self.penalised
-        if self.core is not None and not self.stalled:  # the last expansion predicts the move
-            self.core.step(prices[self.columns])
-            self._take(self.core.B)
-        for rounds in range(MOST_ROUNDS):
+        allowed = self.tol * np.minimum(prices / 2, unit)
+        solved = self._resume(lam, allowed)
+        for _ in range(MOST_ROUNDS):
             r = self._residuals()
             ratios = np.linalg.norm(self._pulls(r, penalised), axis=1) / prices[penalised]
-            if rounds:
-                ratios[self._mask(self.columns)[penalised]] = 0.0
-                if not ratios.max(initial=0.0) > 1:
-                    return r
+            if solved and not (ratios[~self._mask(self.columns)[penalised]] > 1).any():
+                return r
             norms = np.linalg.norm(self.B[penalised], axis=1)
             ratios[norms > 0] = 0.0
             joining = np.argsort(-ratios)[: max(np.count_nonzero(norms), FEWEST_JOINING)]
-            self.core = None
+            self.core, solved = None, True
             self._choose(np.r_[penalised[norms > 0], penalised[joining[ratios[joining] > NEAR]]])
             if not len(self.columns):
                 self._take(self.C)
                 continue
-            a, G = prices[self.columns], self.G
-            G = G + np.diag(lam * self.l2[self.columns]) if self.l2.any() else G
+            a, G = prices[self.columns], self._ridged(lam)
             self.core = GroupNorms(G, self.C, np.linalg.norm(self.B[self.columns], axis=1) / a)
-            self.stalled = not self.core.solve(a, self.tol * np.minimum(a / 2, unit), unit)
+            self.stalled = not self.core.solve(a, allowed[self.columns], unit)
             self._take(self.core.B)
             if self.stalled:
                 break
         return self._residuals()
+
+    def _resume(self, lam: float, allowed: Array) -> bool:
+        """Move on by the last expansion; returns whether that has solved its columns' problem."""
+        if (core := self.core) is None or self.stalled:
+            return False
+        worn, core.steps = core.steps > MOST_STEPS, 0
+        core.G, a = self._ridged(lam), lam * self.l1[self.columns]
+        core.step(a)
+        solved = not worn and core.iterate(a, allowed[self.columns], self.problem.unit)
+        self._take(core.B)
+        return solved
+
+    def _ridged(self, lam: float) -> Array:
+        return self.G + np.diag(lam * self.l2[self.columns]) if self.l2.any() else self.G
 
     def _mask(self, columns: Array) -> Array:
         mask = np.zeros(len(self.B), bool)

@@ -112,6 +112,15 @@ class Follower:
         assert self.engine is not None
         return Trace(B[:done], levels[:done], self.engine.name)
 
+    def tangent(self, lam: float) -> tuple[Array, Array | None]:
+        """A LASSO's minimiser, and its derivative in lam if the engine has a factor to give it."""
+        b = self.follow(np.array([lam])).B[0]
+        if not isinstance(engine := self.engine, Exact):
+            return b, None
+        slope = np.zeros(len(b))
+        slope[engine.variables] = engine.core.slope()
+        return b, slope
+
     def _stretch(
         self,
         lams: Array,
