@@ -21,7 +21,7 @@ NO_BOUND = "no dual bound along a direction that neither the data nor a bound li
 
 
 class ConstrainedLeastSquares(SquaredLoss):
-    """Minimise RSS + ridge·‖b‖² subject to any mix of linear constraints.
+    """Minimise RSS + ridge·‖b‖² subject to any mix of linear constraints; among ties, ‖b‖.
 
     Parameters
     ----------

@@ -36,6 +36,11 @@ class Constraints:
     def is_equality(self) -> Array:
         return np.arange(len(self.limits)) < self.equalities
 
+    @property
+    def only_rows(self) -> bool:
+        """Whether there is no bound and no budget."""
+        return bool(np.isinf([*self.lower, *self.upper, self.budget]).all())
+
     def named(self, rows: Array, lower: Array, upper: Array, budget: float) -> dict[str, Any]:
         """Multipliers by the names of the arguments that were given."""
         present = {

@@ -4,14 +4,15 @@ The method of multipliers turns the rows into penalties, which leaves the active
 with bounds alone. It only has to get near: the answer comes from an exact solve on the face found.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg
 
 from optmodels.arrays import ROUNDING, Array, or_one
 from optmodels.design.elimination import eliminate
+from optmodels.design.substitution import substitute
 from optmodels.errors import InputError
 from optmodels.models.constrained import ConstrainedLeastSquares
 from optmodels.models.penalty import Penalty
@@ -19,6 +20,7 @@ from optmodels.solution import Solution
 from optmodels.solvers import direct
 from optmodels.solvers.active_set import Quadratic
 from optmodels.solvers.conflict import refute
+from optmodels.solvers.ties import tied
 
 # The rows' weight against the data (heavier is faster, but costs the Gram matrix digits), and
 # whether the data set the coefficients' units, or the constraints alone.
@@ -39,23 +41,60 @@ class Point:
 
 
 def constrained(model: ConstrainedLeastSquares, tol: float) -> Iterator[Solution]:
-    limits, p = model.constraints, model.design.p
+    limits = model.constraints
     if (limits.lower > limits.upper).any():
         refute(limits)
-    point = Point(np.zeros(p), np.zeros(len(limits.limits) + 1))
-    unbounded = np.isinf([*limits.lower, *limits.upper, limits.budget]).all()
-    if unbounded and not len(limits.limits):
+    if limits.only_rows and not len(limits.limits):
         for solution in direct.automatic(model.regression, model.ridge):
-            yield Solution(solution.solver, np.ravel(solution.coef), dual=point.dual)
-    for stiffness, by_data in ATTEMPTS:
-        units = model.units if by_data else limits.own_units
-        if not (unbounded and limits.is_equality.all()):
-            point = _approach(model, point, stiffness, units)
-        exact, feasible = Faces(model, units).settle(point)
-        if not feasible:
+            yield Solution(solution.solver, np.ravel(solution.coef), dual=np.zeros(1))
+    for solution, feasible in _candidates(model, ATTEMPTS):
+        if feasible:
+            yield from _shortest(model, solution, tol)
+        else:
             refute(limits)
-        yield Solution("null space" if unbounded else "active set", exact.b, dual=exact.dual)
-    yield Solution("active set", point.b, dual=point.dual)
+        yield solution
+
+
+def _candidates(
+    model: ConstrainedLeastSquares, attempts: Sequence[tuple[float, bool]]
+) -> Iterator[tuple[Solution, bool]]:
+    """Ever more careful answers, and whether each is known to meet the constraints."""
+    limits = model.constraints
+    point = Point(np.zeros(model.design.p), np.zeros(len(limits.limits) + 1))
+    name = "null space" if limits.only_rows else "active set"
+    for stiffness, by_data in attempts:
+        units = model.units if by_data else limits.own_units
+        if not (limits.only_rows and limits.is_equality.all()):
+            point = _approach(model, point, stiffness, units)
+        for graded in (False, True):
+            exact, feasible = Faces(model, units, graded).settle(point)
+            yield Solution(name, exact.b, dual=exact.dual), feasible
+    yield Solution("active set", point.b, dual=point.dual), False
+
+
+def _shortest(model: ConstrainedLeastSquares, optimum: Solution, tol: float) -> Iterator[Solution]:
+    """The optimum of least norm, if the given point is one of several."""
+    R = _root(model)
+    if model.ridge or len(R) == model.design.p or not model.judge(optimum, tol).certificate.ok:
+        return
+    if (found := tied(model, R, optimum.coef, optimum.dual)) is None:
+        return
+    free, problem = found
+    for solution, _ in _candidates(problem, ATTEMPTS[:2]):
+        if problem.judge(solution, tol).certificate.ok:
+            b = optimum.coef.copy()
+            b[free] = solution.coef
+            yield replace(optimum, coef=b)
+
+
+def _root(model: ConstrainedLeastSquares) -> Array:
+    """R with RᵀR = X̃ᵀSX̃, and as many rows as that has rank."""
+    if (factor := model.regression.factor()) is None:
+        raise InputError(
+            "This sparse X is too large to factorise, which ConstrainedLeastSquares needs. "
+            'Use fewer columns, or solver="clarabel".'
+        )
+    return factor.R if factor.basis is None else factor.R @ factor.basis.T
 
 
 def _approach(
@@ -116,14 +155,10 @@ def _approach(
 class Faces:
     """Exact solves with some coefficients fixed and some rows held as equalities."""
 
-    def __init__(self, model: ConstrainedLeastSquares, units: Array) -> None:
-        self.model, self.limits, self.units = model, model.constraints, units
-        if (factor := model.regression.factor()) is None:
-            raise InputError(
-                "This sparse X is too large to factorise, which ConstrainedLeastSquares needs. "
-                'Use fewer columns, or solver="clarabel".'
-            )
-        self.R = factor.R if factor.basis is None else factor.R @ factor.basis.T
+    def __init__(self, model: ConstrainedLeastSquares, units: Array, graded: bool) -> None:
+        """`graded` eliminates by substitution, which is slower but takes any scales."""
+        self.model, self.limits, self.units, self.graded = model, model.constraints, units, graded
+        self.R = _root(model)
 
     def settle(self, point: Point) -> tuple[Point, bool]:
         """From the face that a point shows to the optimal one; also says if it ends feasible."""
@@ -176,7 +211,8 @@ class Faces:
         model, units = self.model, self.units[free]
         data, root = model.regression, np.sqrt(model.ridge)
         widths = or_one(np.linalg.norm(rows[held][:, free] * units, axis=1))
-        inverse, null = eliminate(rows[held][:, free] * units / widths[:, None])
+        C, costs = rows[held][:, free] * units / widths[:, None], model.curvature[free] * units
+        inverse, null = substitute(C, costs) if self.graded else eliminate(C)
         A = self.R[:, free] * units
         A = np.r_[A, np.diag(root * units)] if root else A
         reduced = A @ null
@@ -190,7 +226,7 @@ class Faces:
             return 2 * gradient - dual[held] @ rows[held]
 
         left = force()
-        for _ in range(3):  # later rounds remove the first one's rounding
+        for _ in range(8 if self.graded else 3):  # later rounds remove the first one's rounding
             move = inverse @ ((bounds[held] - rows[held] @ b) / widths)
             move += half @ ((units * left[free] / 2 - (A @ move) @ A) @ half)
             b[free] += units * move
