@@ -11,6 +11,7 @@ from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, or_one
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit, PenalisedFit
 from optmodels.kernels.cache import allowance
+from optmodels.kernels.graded import GradedPolynomial, graded
 from optmodels.kernels.products import Polynomial
 from optmodels.models.kernel_model import EIGEN_COPIES, KernelModel
 from optmodels.models.penalised import Ridge
@@ -64,6 +65,7 @@ class KernelRidge(KernelModel):
         self.intercept = validation.flag("intercept", intercept)
         self._take_kernel(kernel, X, y, sample_weight)
         self.y = validation.vector("y", y, self.n)
+        vars(self)["kernel"] = graded(self.kernel, self.X, self.weights, self.intercept)
         # Folds that each need much of the memory take turns, or both would find room for one.
         size = 8 * self.extent if self.featured else 8 * EIGEN_COPIES * self.n**2
         if self.thread_safe and not self.linear and allowance(size) < size:
@@ -72,15 +74,16 @@ class KernelRidge(KernelModel):
 
     @cached_property
     def explicit(self) -> Ridge | None:
-        """The same problem over the kernel's features, if they are few.
+        """The same problem over the kernel's features, if they are few or K is too coarse.
 
-        That is cheaper, and far better conditioned than K.
+        That is far better conditioned than K.
         """
         kernel: Any = self.kernel
         few = isinstance(kernel, Polynomial) and kernel.count(self.X.shape[1]) <= max(
             self.n, FEW_FEATURES
         )
-        return self.on_features(self.features) if few or self.featured else None
+        wanted = few or self.featured or isinstance(kernel, GradedPolynomial)
+        return self.on_features(self.features) if wanted else None
 
     def on_features(self, features: Any) -> Ridge:
         """Ridge on rows whose inner products are K."""
