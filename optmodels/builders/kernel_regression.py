@@ -51,8 +51,10 @@ def machine_on(model: KernelMachine, L: Array, back: Array, attempt: Attempt) ->
     u, f = cp.Variable(L.shape[1], name="coef"), cp.Variable(n, name="fitted")
     level = cp.Variable(name="level") if model.intercept else cp.Constant(0.0)
     constraints = {"fitted": (L * (units / loss.unit)) @ u + level - f == 0}
-    goal = loss(loss.unit * f) / size + cp.sum_squares(cp.multiply(np.sqrt(lam / size) * units, u))
-    v, intercept = (back * units) @ u, loss.unit * level
+    goal = loss.scaled(loss.centre + loss.unit * f) / size + cp.sum_squares(
+        cp.multiply(np.sqrt(lam / size) * units, u)
+    )
+    v, intercept = (back * units) @ u, loss.centre + loss.unit * level
 
     def recover(twin: Twin) -> Solution:
         return Solution("", v.value, float(intercept.value), twin.multipliers["fitted"])

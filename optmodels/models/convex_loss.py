@@ -8,17 +8,28 @@ import numpy as np
 from optmodels.arrays import Array
 from optmodels.errors import InputError
 
+# y has an offset if a constant leaves under this share of the loss at f = 0.
+OFFSET = 0.1
+
 
 class ConvexLoss:
     """loss(f, y) under row weights.
 
     Attributes
     ----------
+    centre
+        The mean of y, if an intercept there takes nearly all the loss away; else zero.
     unit, size
-        The size of f and of the loss, as far as y and the loss at f = 0 show them.
+        The size of f − centre and of the loss, as far as y and the loss at f = centre show them.
     """
 
-    def __init__(self, function: Callable[[Any, Array], Any], y: Array, weights: Array) -> None:
+    def __init__(
+        self,
+        function: Callable[[Any, Array], Any],
+        y: Array,
+        weights: Array,
+        intercept: bool = False,
+    ) -> None:
         import cvxpy as cp
 
         if not callable(function):
@@ -31,9 +42,33 @@ class ConvexLoss:
         if any(variable is not f for variable in total.variables()):
             raise InputError("loss must depend on no CVXPY variable but f.")
         self.quadratic = bool(total.is_qpwa())
-        self.unit = float(np.sqrt(y**2 @ weights / weights.sum())) or 1.0
-        size = abs(self.value(np.zeros(len(y))))
+        self.centre, size = 0.0, abs(self.value(np.zeros(len(y))))
+        if intercept and np.ptp(y[weights > 0]):
+            mean = float(np.average(y, weights=weights))
+            if 0 < (left := self.value(np.full(len(y), mean))) < OFFSET * size < np.inf:
+                self.centre, size = mean, left
+        self.unit = float(np.sqrt(np.average((y - self.centre) ** 2, weights=weights))) or 1.0
         self.size = size if 0 < size < np.inf else float(weights.sum())
+
+    def scaled(self, f: Any) -> Any:
+        """The same expression, with the variables that CVXPY adds for norms and maxima near one."""
+        import cvxpy as cp
+
+        homogeneous = (cp.abs, cp.maximum, cp.max, cp.norm1, cp.norm_inf, cp.Pnorm)
+        probe = cp.Variable(f.shape, value=self.centre + self.unit * np.cos(np.arange(f.size)))
+
+        def rebuilt(term: Any) -> Any:
+            if term is probe or term.is_constant():
+                return f if term is probe else term
+            arguments = [rebuilt(argument) for argument in term.args]
+            if not isinstance(term, homogeneous):
+                return term.copy(arguments)
+            with np.errstate(all="ignore"):
+                size = max(np.abs(argument.value).max() for argument in term.args)
+            size = size if 0 < size < np.inf else 1.0
+            return size * term.copy([argument / size for argument in arguments])
+
+        return rebuilt(self(probe))
 
     def __call__(self, f: Any) -> Any:
         import cvxpy as cp
@@ -72,7 +107,9 @@ class ConvexLoss:
         stiffness = self.size / (n * self.unit**2)
         move, shift = cp.Variable(n), cp.Variable() if balanced else cp.Constant(0.0)
         near = f + self.unit * (move + shift)
-        goal = (self(near) - self.unit * guess @ move) * n / self.size + cp.sum_squares(move) / 2
+        goal = (self.scaled(near) - self.unit * guess @ move) * n / self.size + cp.sum_squares(
+            move
+        ) / 2
         if not backends.run(cp.Problem(cp.Minimize(goal)), "clarabel", backends.clarabel(1e-12)):
             return f, np.full(n, np.nan)
         return near.value, guess - stiffness * self.unit * move.value

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import EPS, Array
+from optmodels.arrays import EPS, Array, excess
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
 from optmodels.models.convex_loss import ConvexLoss
@@ -61,7 +61,7 @@ class KernelMachine(KernelModel):
         self.intercept = validation.flag("intercept", intercept)
         self._take_kernel(kernel, X, y, sample_weight)
         self.y = validation.vector("y", y, self.n)
-        self.loss = ConvexLoss(loss, self.y, self.weights)
+        self.loss = ConvexLoss(loss, self.y, self.weights, self.intercept)
         self._options = {"kernel": kernel, "lam": self.lam, "loss": loss, "intercept": intercept}
 
     @property
@@ -103,10 +103,11 @@ class KernelMachine(KernelModel):
         # θ is a subgradient at `near`, which gives the loss's conjugate there.
         near, theta = loss.subgradient(f, solution.dual, self.intercept)
         mismatch = theta + 2 * lam * v
+        noise = 2 * EPS * abs(loss.centre) * np.abs(theta).sum()  # f holds an offset only so well
         terms = {
-            "subgradient": abs(value - loss.value(near) - theta @ (f - near)),
+            "subgradient": excess(value - loss.value(near) - theta @ (f - near), noise),
             "representer": abs(mismatch @ self.K.symmetric_times(mismatch)) / (4 * lam),
-            "intercept": abs(level * theta.sum()),
+            "intercept": abs((level - loss.centre) * theta.sum()),
         }
         scale, shortfall = max(abs(objective), EPS**0.25 * loss.size), sum(terms.values())
         residuals = {name: float(term / scale) for name, term in terms.items()}
