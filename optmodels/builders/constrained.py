@@ -23,16 +23,21 @@ def minimum_norm(model: MinimumNorm, attempt: Attempt = FIRST) -> Twin:
     root, size = np.sqrt(model.design.weights), (model.regression.y_norms[0] or 1.0) * attempt.zoom
     start = np.zeros(model.design.p) if attempt.earlier is None else attempt.earlier.coef
     u = cp.Variable(model.design.p, name="coef")
-    equality = scale_rows(model.X, root) @ u == root * (model.y - model.X @ start) / size
-    anchor = start / size
-    goal = cp.Minimize(cp.sum_squares(u) + 2 * anchor @ u + anchor @ anchor)
-    coef = start + size * u
+    # If an attempt has found nothing, small columns may be needed, and so each gets its own unit.
+    norms = model.design.norms
+    own = attempt.zoom < 1 and attempt.earlier is None
+    units = (norms > 0) / or_one(norms) if own else np.ones(len(norms))
+    step, longest = cp.multiply(units, u), units.max() or 1.0
+    equality = scale_rows(model.X, root) @ step == root * (model.y - model.X @ start) / size
+    anchor, move = start / size / longest, step / longest
+    goal = cp.Minimize(cp.sum_squares(move) + 2 * anchor @ move + anchor @ anchor)
+    coef = start + size * step
 
     def recover(twin: Twin) -> Solution:
         return Solution("", coef.value)
 
     constraints, scales = {"equality": equality}, {"equality": size / root}
-    return Twin(goal, size**2, coef, cp.Constant(0.0), recover, constraints, scales)
+    return Twin(goal, (size * longest) ** 2, coef, cp.Constant(0.0), recover, constraints, scales)
 
 
 def constrained(model: ConstrainedLeastSquares, attempt: Attempt = FIRST) -> Twin:

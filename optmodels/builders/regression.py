@@ -6,7 +6,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from optmodels.arrays import Array, or_one
+from optmodels.arrays import ROUNDING, Array, or_one
 from optmodels.builders.twin import FIRST, Attempt, Twin, scaled_columns
 from optmodels.design.matrix import Design, scale_rows
 from optmodels.design.regression import Regression
@@ -17,6 +17,8 @@ from optmodels.solution import Solution
 
 # A twin's unit of residuals is this share of ‖y‖, so that its objective is seldom below one.
 RESOLUTION = 0.1
+# From this zoom on, a least-squares correction is among a solver's last, and is preconditioned.
+FINE = 1e-3
 
 
 class Scaled:
@@ -71,6 +73,16 @@ class Scaled:
             return cp.norm(before + change), start + step, intercept
         return self.squares(before, change), start + step, intercept
 
+    def axes(self) -> Array:
+        """Directions of u that move the fit equally, and at right angles, for dense data.
+
+        Solvers damp their steps, and so cannot follow a direction that moves the fit by 1e-8.
+        """
+        design = self.data.design
+        A = scale_rows(design.rows(slice(None)), np.sqrt(design.weights)) * self.units / self.size
+        _, values, Vt = np.linalg.svd(A, full_matrices=False)
+        return Vt.T * ((values > ROUNDING * len(values) * values[0]) / or_one(values))
+
     def squares(self, before: Array, change: Any) -> Any:
         """‖before + change‖², multiplied out in a correction so that `before` cannot swamp it."""
         if self.attempt.earlier is None:
@@ -96,7 +108,12 @@ def least_squares(model: LeastSquares, attempt: Attempt = FIRST) -> Twin:
     constant = None if model.intercept else design.constant_column
     if constant is not None:  # an intercept written into X: centre the other columns against it
         data = Regression(Design(design.X, design.weights, centred=True), data.raw.T)
-    scaled, u = Scaled(data, attempt), cp.Variable(model.coef_shape, name="coef")
+    scaled = Scaled(data, attempt)
+    if attempt.zoom > FINE or design.sparse:
+        u = cp.Variable(model.coef_shape, name="coef")
+    else:
+        axes = scaled.axes()
+        u = axes @ cp.Variable((axes.shape[1], *model.coef_shape[1:]), name="coef")
     loss, coef, intercept = scaled.fit(u, as_norm=True)
     if constant is not None:
         pick = np.eye(design.p, 1, -constant) / design.means[constant]

@@ -17,11 +17,14 @@ def lags(series: Array, order: int) -> Array:
     return sliding_window_view(series[:-1], order)[:, ::-1].copy()
 
 
-def read_series(series: Any, order: int) -> Array:
-    values = validation.numbers("series", series)
-    values = validation.vector("series", values, len(values) if values.ndim else 1)
-    if len(values) <= order:
-        raise InputError(f"series has {len(values)} values, but order {order} needs more.")
+def read_series(series: Any, order: int, name: str = "series", targets: int = 1) -> Array:
+    """A series with `order` values for the lags, and at least `targets` more."""
+    values = validation.numbers(name, series)
+    values = validation.vector(name, values, len(values) if values.ndim else 1)
+    if len(values) < (least := order + targets):
+        raise InputError(
+            f"{name} has {len(values)} values, but order {order} needs {least} or more."
+        )
     return values
 
 
@@ -40,13 +43,15 @@ class AutoRegressionFit(Fit):
     def predict(self, X: Any) -> Array:
         """One-step predictions: of series[order:] for a series, or from each row of lags."""
         if validation.as_array("X", X).ndim == 1:
-            X = lags(read_series(X, self.order), self.order)
+            X = lags(read_series(X, self.order, "X"), self.order)
         return self.scores(self.read(validation.numbers("X", X)))
 
     def forecast(self, steps: int, history: Any = None) -> Array:
         """The next values after `history`, or after the training series, each built on the last."""
         steps, order = validation.integer("steps", steps, least=0), self.order
-        past = self.recent if history is None else read_series(history, order - 1)[-order:]
+        past = (
+            self.recent if history is None else read_series(history, order, "history", 0)[-order:]
+        )
         values = np.r_[past, np.empty(steps)]
         for t in range(steps):
             with np.errstate(over="ignore", invalid="ignore"):

@@ -51,6 +51,9 @@ class MinimumNorm(Model):
         slopes = np.abs(self.design.tdot(witness)) / or_one(self.design.norms)
         size = self.regression.y_norms[0]
         if misfit > INCONSISTENT and slopes.max() <= 1e-3 * misfit * size:
+            if (factor := self.regression.factor()) is not None:  # take out b's own rounding
+                step = factor.coefficients(factor.whiten(self.design.tdot(witness)))
+                witness -= self.design.weights * self.design.dot(step)
             raise InfeasibleError(
                 f"the equations Ab = y are inconsistent: the nearest b misses y by {misfit:.1e} of "
                 "its size (see .witness). Use LeastSquares.",

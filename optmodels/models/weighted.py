@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from optmodels import memory, validation
-from optmodels.arrays import ROUNDING, Array, Index, Matrix, dense, is_sparse
+from optmodels.arrays import ROUNDING, Array, Index, Matrix, dense, is_sparse, read_only
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
 from optmodels.errors import InputError
@@ -104,5 +104,12 @@ def _mixed(W: Matrix, X: Matrix, y: Array, intercept: bool) -> tuple[Matrix, Arr
         raise InputError("The rows of W sum to zero, so an intercept would have no effect.")
     level = -np.copysign(np.linalg.norm(q), q.sum()) / np.sqrt(m)
     normal = (q - level) / np.linalg.norm(q - level)
-    A, z = ((B - 2 * np.multiply.outer(normal, normal @ B)) / level for B in (dense(W @ X), W @ y))
-    return validation.matrix("W @ X", A), z, np.full(m, level**2)
+
+    def reflected(columns: Matrix) -> Array:
+        """Offsets go round W, whose rounding would make a constant column vary."""
+        design = Design(columns, (abs(W).T @ np.ones(m)) ** 2, centred=True)
+        B = dense(W @ design.shifted())
+        return (B - 2 * np.outer(normal, normal @ B)) / level + design.shift
+
+    z = reflected(read_only(y.reshape(len(y), -1))).reshape(m, *y.shape[1:])
+    return validation.matrix("W @ X", reflected(X)), z, np.full(m, level**2)
