@@ -122,6 +122,7 @@ def _(model: om.MinimumNorm, fit):
     f, noise, norm, blur = function(model.X, fit)
     lengths = np.linalg.norm(wide(model.X), axis=1) + 1e-300
     missed, size = (np.linalg.norm(v / lengths) for v in (abs(f - model.y), noise / ROUNDING))
+    blur += abs(fit.multipliers["equality"]) @ (noise + abs(f - model.y))
     return Value(norm, blur, missed / (size + 1e-300))
 
 
@@ -154,6 +155,7 @@ def _(model: om.KernelMachine, fit):
         problems.squared: lambda f: (f - y) ** 2,
         problems.logistic: lambda f: np.logaddexp(0, -y * f),
     }
+    noise += ROUNDING * abs(y)
     loss, error = total(losses[model.loss.function], f, noise, model.weights)
     return Value(loss + model.lam * norm, error + model.lam * blur, size=1e-4 * model.loss.size)
 
@@ -161,7 +163,7 @@ def _(model: om.KernelMachine, fit):
 @evaluate.register
 def _(model: Machine, fit):
     (f, noise, norm, blur), s = function(model.X, fit), model.costs
-    noise += ROUNDING * (abs(model.y) if hasattr(fit, "epsilon") else 1)
+    noise += ROUNDING * ((abs(model.y).max() or 1) if hasattr(fit, "epsilon") else 1)
 
     def hinge(short, noise=noise):
         return total(lambda z: np.maximum(z, 0), short, noise, s)

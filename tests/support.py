@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from hypothesis import strategies
 
+from optmodels import ConvergenceError
+
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 
 GENERIC = ["osqp", "clarabel", *["ecos"] * (find_spec("ecos") is not None)]
@@ -49,6 +51,17 @@ def regression(seed=0, n=60, p=6):
 def classification(seed=0, n=80, p=3):
     X, y = regression(seed, n, p)
     return X, np.where(y > np.median(y), 1, -1)
+
+
+def uncertified(reason):
+    """The mark of a known ConvergenceError; a wrong answer still fails."""
+    return pytest.mark.xfail(raises=ConvergenceError, reason=reason, strict=False)
+
+
+def values(fit, X):
+    """The fitted function on some rows, less any part of it that no prediction depends on."""
+    f, family = fit.scores(fit.read(X)), getattr(fit, "family", None)
+    return (f.T - f.T.mean(axis=0)).T if family in ("cox", "multinomial") else f
 
 
 def assert_close(actual, expected, tol=1e-9):

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize
 
 import optmodels as om
+from tests import problems, verdicts
 from tests.support import CONIC, assert_close, csv, every_route, regression, seeds, stack
 
 SIMPLEX = {"equality": ([[1, 1]], [1]), "lower": 0}
@@ -112,3 +113,32 @@ def test_a_capped_portfolio_can_be_cross_validated():
     assert cv.best.coef.min() == 0
     assert cv.best.coef.max() == cv.best_value["upper"]
     assert om.cross_validate(model, 4).best.objective == om.solve(model).objective
+
+
+@pytest.mark.parametrize(
+    ("constraints", "expected"),
+    [
+        ({"lower": 0}, [1, 2, 0]),
+        ({"upper": [9, 1, 9], "lower": [-9, -9, 0]}, [3, 1, 0]),
+        ({"l1_budget": 2.6}, [0.1, 2.4, -0.1]),
+        ({"equality": ([[1, 0, -1]], [0])}, [0, 2.5, 0]),
+        ({"inequality": ([[-1, 1, 0], [0, 0, -1]], [0, 0])}, [5 / 3, 5 / 3, 0]),
+    ],
+)
+def test_a_tie_goes_to_the_least_norm(constraints, expected):
+    fit = om.solve(om.ConstrainedLeastSquares([[1, 2, -1]], [5], **constraints))
+    assert_close(fit.coef, expected)
+
+
+@given(seeds)
+def test_the_tie_break_is_the_limit_of_a_vanishing_ridge(seed):
+    X, y = regression(seed, 6, 15)
+    model = om.ConstrainedLeastSquares(X, y, lower=0, upper=1, equality=(np.ones(15), 4))
+    assert_close(om.solve(model).coef, om.solve(model.replace(ridge=1e-10)).coef, 1e-4)
+
+
+@pytest.mark.parametrize("seed", [1465, 1921, 2337])
+def test_dense_constraints_over_columns_far_apart_in_scale(seed):
+    model = problems.model("constrained", seed)
+    assert model.design.norms.max() > 1e15 * model.design.norms.min()
+    assert verdicts.judge(model, twin=True) == ("certified", "")

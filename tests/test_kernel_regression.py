@@ -1,13 +1,15 @@
 """Kernel ridge, kernel machines and autoregression."""
 
 import pickle
+from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
 import pytest
-from sklearn import kernel_ridge
+from sklearn import datasets, kernel_ridge
 
 import optmodels as om
+from optmodels import estimators
 from optmodels.kernels import Gaussian, Polynomial, Precomputed, Spectrum
 from tests.support import assert_close, classification, csv, every_route, regression
 
@@ -138,6 +140,8 @@ def test_a_quadratic_kernel_recovers_the_henon_map():
     fit = om.solve(model)
     assert_close(fit.forecast(12), series[100:])
     assert_close(fit.forecast(3, history=series[48:50]), series[50:53])
+    with pytest.raises(om.InputError, match="history has 1 values, but order 2 needs 2 or more"):
+        fit.forecast(1, series[:1])
     assert om.crosscheck(model).agree
 
 
@@ -154,3 +158,67 @@ def test_order_and_penalty_are_chosen_in_time_order():
     assert_close(
         om.path(om.AutoRegression(series, 3), lam=[2])[0].forecast(2), held.best.forecast(2)
     )
+
+
+def exact_predictions(X, y, Z, degree, intercept):
+    """Those of Polynomial(degree) under lam = 1, in rational arithmetic."""
+    X, y, Z = (np.vectorize(Fraction)(A) for A in (X, y, Z))
+    n, one = len(y), np.full(len(y), Fraction(intercept))
+    K = (1 + X @ X.T) ** degree + np.eye(n, dtype=int)
+    table = np.r_[np.c_[K, one, y], [[*one, Fraction(1 - intercept), Fraction(0)]]]
+    for i in range(n + 1):
+        row = table[i] / table[i, i]
+        table -= np.outer(table[:, i], row)
+        table[i] = row
+    return ((1 + Z @ X.T) ** degree @ table[:n, -1] + table[n, -1]).astype(float)
+
+
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("degree", [2, 3])
+@pytest.mark.parametrize(
+    "X",
+    [
+        X[:20, :2] + np.array([1e9, 1e3]),
+        X[:20, [0, 0, 1]] * 1e5,
+        regression(1, 12, 30)[0] + 1e6,
+        datasets.load_wine().data[::9],
+    ],
+    ids=["offsets", "duplicates", "wide", "wine"],
+)
+def test_a_polynomial_kernel_on_unscaled_data(X, degree, intercept):
+    n = len(X) - 3
+    expected = exact_predictions(X[:n], y[:n], X, degree, int(intercept))
+    model = om.KernelRidge(X[:n], y[:n], Polynomial(degree), 1, intercept=intercept)
+    for fit in (om.solve(model), om.path(model, lam=[9, 1]).at(1)):
+        assert_close(pickle.loads(pickle.dumps(fit)).predict(X), expected, 1e-6)
+    if not intercept:
+        estimator = estimators.KernelRidge(kernel=Polynomial(degree)).fit(X[:n], y[:n])
+        assert_close(estimator.predict(X), expected, 1e-6)
+
+
+def test_leaving_one_out_of_unscaled_data_is_refitting():
+    X, y = (A[::6] for A in datasets.load_wine(return_X_y=True))
+    model, lam = om.KernelRidge(X, y, Polynomial(3)), [1e6, 1]
+    refitted = om.cross_validate(model, np.arange(len(y)), lam=lam)
+    assert_close(om.cross_validate(model, "loo", lam=lam).mean, refitted.mean, 1e-6)
+
+
+@pytest.mark.parametrize("kernel", [None, Gaussian()])
+def test_an_autoregression_in_any_unit_and_at_any_level(kernel):
+    series, weights = np.round(64 * y) / 64, np.arange(40) % 3
+
+    def forecast(series, unit):
+        lam = 1 if kernel else unit**2
+        model = om.AutoRegression(series, 3, lam, kernel, sample_weight=weights, intercept=True)
+        return om.solve(model).forecast(4)
+
+    for unit, level in [(1e-9, 0), (1e9, 0), (1, 1e9)]:
+        assert_close(
+            (forecast(unit * series + level, unit) - level) / unit, forecast(series, 1), 1e-6
+        )
+    for given in (np.float32(series), series.tolist(), series[::-1].copy()[::-1]):
+        assert_close(forecast(given, 1), forecast(series, 1))
+    rows = np.repeat(np.arange(3, 40), weights[3:])
+    lags = series[rows[:, None] - [1, 2, 3]]
+    repeated = om.solve(om.KernelRidge(lags, series[rows], kernel, 1, intercept=True))
+    assert_close(forecast(series, 1)[:1], repeated.predict([series[:-4:-1]]))

@@ -82,3 +82,12 @@ def test_a_failed_route_is_a_row_that_says_why():
 def test_agreement_needs_a_generic_route():
     assert not om.crosscheck(om.LeastSquares(X, y), ["qr", "svd"]).agree
     assert not om.crosscheck(om.HardMarginSVM(Z, labels)).agree
+
+
+@pytest.mark.parametrize("solver", GENERIC)
+@pytest.mark.parametrize("condition", [1e8, 1e12])
+def test_an_exact_fit_on_nearly_dependent_columns(condition, solver):
+    U, _, Vt = np.linalg.svd(regression()[0], full_matrices=False)
+    X = U * np.geomspace(1, 1 / condition, 6) @ Vt
+    y = X @ np.arange(6)
+    assert_close(om.solve(om.LeastSquares(X, y), solver).predict(X), y, 1e-10)

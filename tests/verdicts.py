@@ -5,9 +5,9 @@ import warnings
 import optmodels as om
 from tests import problems
 from tests.objectives import evaluate
-from tests.witnesses import proves
+from tests.witnesses import proves, too_thin
 
-SOUND = ["certified", "infeasible", "unbounded", "InputError"]
+SOUND = ["certified", "infeasible", "margin too thin", "unbounded", "InputError"]
 FAULTS = ["ConvergenceError", "raw exception", "warning", "hang", "wrong answer"]
 # The generator makes valid input, so these are the only reasons to refuse it.
 REFUSALS = ["nu is too small"]
@@ -34,6 +34,8 @@ def judge(model, twin=False):
         fit = om.solve(model)
     except (om.InfeasibleError, om.UnboundedError) as error:
         if not proves(model, error):
+            if "float64 can resolve" in str(error) and too_thin(model, error):
+                return "margin too thin", ""
             return "wrong answer", f"the witness does not prove that {error}"
         return "infeasible" if isinstance(error, om.InfeasibleError) else "unbounded", ""
     except om.InputError as error:

@@ -21,6 +21,25 @@ def proves(model, error):
     return type(model) in checks and checks[type(model)](model, error.witness)
 
 
+def too_thin(model, error):
+    """Whether the witness shows hulls so close that a margin's f would have under four digits."""
+    if not isinstance(model, om.HardMarginSVM) or model.linear or not _convex(model, error.witness):
+        return False
+    return _squared_distance(model, error.witness) <= 1e4 * ROUNDING
+
+
+def _convex(model, witness):
+    w, y = witness.weights, model.signs
+    sums = [w[y > 0].sum(), w[y < 0].sum()]
+    return w.min() >= 0 and np.allclose(sums, 1, rtol=1e-12) and not w[model.weights == 0].any()
+
+
+def _squared_distance(model, witness):
+    """Between the two points in feature space, relative to the largest kernel value."""
+    a, K = witness.weights * model.signs, kernel_matrix(model.kernel, model.X, model.X)
+    return a @ K @ a / K.max()
+
+
 def _contradicts(model, witness):
     """Under the multipliers, the constraints add up to 0 ≤ a negative number."""
     limits, identity = model.constraints, np.eye(model.X.shape[1])
@@ -47,16 +66,13 @@ def _inconsistent(model, nu):
 
 
 def _hulls_meet(model, witness):
-    w, y = witness.weights, model.signs
-    convex = w.min() >= 0 and np.allclose([w[y > 0].sum(), w[y < 0].sum()], 1, rtol=1e-12)
-    if not convex or w[model.weights == 0].any():
+    if not _convex(model, witness):
         return False
     if model.linear or isinstance(model.kernel, om.kernels.Polynomial):
         A = wide(model.kernel.features(model.X))
         allowed = CANCELS * spread(A, model.weights) + ROUNDING * abs(A).max(axis=0)
-        return (abs((w * y) @ A) <= allowed).all()
-    K = kernel_matrix(model.kernel, model.X, model.X)
-    return (w * y) @ K @ (w * y) <= 4 * ROUNDING * K.max()
+        return (abs((witness.weights * model.signs) @ A) <= allowed).all()
+    return _squared_distance(model, witness) <= 4 * ROUNDING
 
 
 def _separates(model, direction):
