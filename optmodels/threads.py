@@ -60,14 +60,22 @@ class _SerialBlas:
         with self.lock:
             if not self.holders:
                 self.limits = [library.get_num_threads() for library in _libraries()]
-                self.hold()
+                try:
+                    self.hold()
+                except KeyboardInterrupt:
+                    self.release()
+                    raise
             self.holders += 1
 
     def __exit__(self, *error: object) -> None:
         with self.lock:
             self.holders -= 1
-            if not self.holders:
+            try:
+                if not self.holders:
+                    self.release()
+            except KeyboardInterrupt:  # it may have come between two libraries
                 self.release()
+                raise
 
 
 serial_blas = _SerialBlas()
@@ -138,11 +146,15 @@ def share(
         try:
             others.update((first, _offer(play, first)) for first in range(1, count))
             # A hand that no worker has begun is taken back: all may be waiting for this thread.
-            return [play(0), *(play(k) if it.cancel() else it.result() for k, it in others.items())]
-        finally:
+            rest = (play(k) if it.cancel() else it.result() for k, it in others.items())
+            results = [play(0), *rest]
+            _keep_to(cpus)  # in a `finally`, Ctrl-C could cut this short
+            return results
+        except BaseException:
             stop.set()
             _keep_to(cpus)
             wait([other for other in others.values() if not other.cancel()])
+            raise
 
 
 def _offer(play: Callable[[int], Any], first: int) -> Future[Any]:

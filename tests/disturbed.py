@@ -54,7 +54,9 @@ def in_a_thread(work):
 ENDLESS = {
     "least squares": lambda: partial(om.solve, om.LeastSquares(*regression(0, 20000, 60))),
     "active set": lambda: partial(om.path, om.Lasso(*regression(0, 200, 400))),
-    "constraints": lambda: partial(om.solve, om.ConstrainedLeastSquares(*regression(), lower=0)),
+    "constraints": lambda: partial(
+        om.solve, om.ConstrainedLeastSquares(*regression(0, 20000, 60), lower=0)
+    ),
     "kernel ridge": lambda: partial(
         om.solve, om.KernelRidge(*regression(0, 500), om.kernels.Gaussian(), 1)
     ),

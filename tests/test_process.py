@@ -1,5 +1,6 @@
 """What a fit leaves in its process: imports, thread limits, and other threads' fits."""
 
+import itertools
 import json
 import os
 import shutil
@@ -66,6 +67,22 @@ def test_an_error_in_any_thread_reaches_the_caller(culprit):
     with pytest.raises(KeyboardInterrupt):
         threads.each(work, range(100), flops=1e9)
     assert threads.serial_blas.holders == 0
+
+
+@pytest.mark.parametrize("step", range(2))
+def test_ctrl_c_between_two_libraries_leaves_their_limits(step, monkeypatch):
+    before, last, calls = disturbed.process_state(), threads._libraries()[-1], itertools.count()
+    limit = last.set_num_threads
+
+    def interrupted(count):
+        if next(calls) == step:
+            raise KeyboardInterrupt
+        limit(count)
+
+    monkeypatch.setattr(last, "set_num_threads", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        om.solve(om.LeastSquares([[1.0], [2.0]], [1.0, 3.0]))
+    assert disturbed.process_state() == before
 
 
 def test_a_hand_is_played_when_every_worker_is_busy(monkeypatch):
