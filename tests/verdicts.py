@@ -1,6 +1,7 @@
 """Solve one generated problem, and say what came of it without relying on the certificate."""
 
 import warnings
+from dataclasses import replace
 
 import optmodels as om
 from tests import problems
@@ -57,7 +58,8 @@ def objection(model, fit, rival=None):
     if not abs(value.objective - fit.objective) <= allowed:
         return f"it reports the objective {fit.objective:.10g}, but has {value.objective:.10g}"
     if rival is not None:
-        other = evaluate(model, rival)
+        # The optimum's multipliers price whatever the rival gains from a breach within rounding.
+        other = evaluate(model, replace(rival, multipliers=fit.multipliers))
         if other.breach <= FEASIBLE and other.objective + other.noise < value.objective - allowed:
             return f"its objective is {value.objective:.10g}, the twin's {other.objective:.10g}"
     return ""
