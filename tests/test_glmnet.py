@@ -13,6 +13,7 @@ from sklearn import linear_model
 import optmodels as om
 from optmodels.selection import scoring
 from optmodels.solvers import pathwise
+from tests import problems
 from tests.problems import FAMILIES
 from tests.support import CONIC, assert_close, every_route, regression
 
@@ -139,6 +140,11 @@ def test_grouped_fits_on_nearly_dependent_columns_need_no_twin(shape, store, l1_
         assert fit.solver in ("Newton on the group norms", "coordinate descent")
         assert fit.objective == pytest.approx(twin.objective, rel=2e-6)
     assert om.path(model, lam=[*path.values, 0])[-1].certificate.ok
+
+
+def test_unpenalised_columns_that_fit_exactly_under_a_tiny_penalty():
+    fit = om.solve(problems.model("poisson", 293))
+    assert fit.df == 1
 
 
 def test_descent_gives_way_on_correlated_responses():

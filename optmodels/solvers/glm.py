@@ -19,10 +19,10 @@ from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.solution import Solution
 from optmodels.solvers.batch import Batch, LinearScores
 from optmodels.solvers.block_newton import BlockNewton, follower_for
-from optmodels.solvers.glm_grid import STOPPED, default_grid, path_end
+from optmodels.solvers.glm_grid import STOPPED, default_grid, path_end, unpenalised_fit
 from optmodels.solvers.handover import by_clarabel
 from optmodels.solvers.orthogonal import orthogonal
-from optmodels.solvers.pathwise import MARGIN, trace_path
+from optmodels.solvers.pathwise import MARGIN, Trace, trace_path
 
 
 def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
@@ -32,14 +32,19 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
     for accuracy in [MARGIN * tol] * large + [1e-4 * tol, 1e-7 * tol]:
         follower = follower_for(problem, accuracy, start)
         trace = follower.follow(np.array([model.lam]))
-        coefs, intercepts = model.outward(trace.B, trace.levels)
-        yield Solution(trace.solver, coefs[0], None if problem.regression else intercepts[0])
+        yield _solution(model, trace)
         problem, start = model.problem, (trace.B[0], trace.levels[0])
         if problem.penalty.size > 1 and follower.stalled:
             break
     if problem.regression is not None and not model.family.several:
         for b in orthogonal(problem.regression, problem.penalty, model.lam or 0.0, trace.B[0]):
             yield Solution("orthogonal active set", b)
+    # If the unpenalised columns fit exactly, a penalty near rounding cannot pull the others back.
+    if model.lam and not model.factors.all():
+        start = unpenalised_fit(problem, tol)
+        yield _solution(
+            model, follower_for(problem, 1e-4 * tol, start).follow(np.array([model.lam]))
+        )
     # Descent crawls on nearly dependent columns; an interior point does not.
     if problem.penalty.size > 1:
         yield from by_clarabel("glm.glmnet", model)
@@ -90,6 +95,11 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
         explained=points.explained[pick],
         note=(note or STOPPED) if length < len(lams) else "",
     )
+
+
+def _solution(model: GLMNet, trace: Trace) -> Solution:
+    coefs, intercepts = model.outward(trace.B, trace.levels)
+    return Solution(trace.solver, coefs[0], None if model.problem.regression else intercepts[0])
 
 
 def _rounds_well(design: Design) -> bool:

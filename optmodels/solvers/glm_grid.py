@@ -21,19 +21,22 @@ STOPPED = "the deviance explained has stopped growing"
 LEAST_L1_RATIO = 1e-3
 
 
+def unpenalised_fit(problem: PenalisedLoss, tol: float) -> tuple[Array, Array]:
+    """The coefficients and levels under an infinite penalty."""
+    penalty = problem.penalty
+    penalised = penalty.l1 + penalty.l2 > 0
+    if not (~penalised & (problem.norms > 0)).any():
+        return np.zeros(len(penalised)), problem.null.level
+    lower, upper = (np.where(penalised, 0.0, limit) for limit in (penalty.lower, penalty.upper))
+    alone = replace(problem, penalty=Penalty(len(penalised), lower=lower, upper=upper))
+    trace = follower_for(alone, 1e-4 * tol).follow(np.zeros(1))
+    separation.refute(alone, trace.B[0], trace.levels[0], 0.0)
+    return trace.B[0], trace.levels[0]
+
+
 def default_grid(model: GLMNet, problem: PenalisedLoss, tol: float) -> Array:
     """From the least penalty at which only the unpenalised columns are in use."""
-    penalty, gradient = (
-        problem.penalty,
-        problem.gradient(np.zeros(len(problem.norms)), problem.null.level),
-    )
-    penalised = penalty.l1 + penalty.l2 > 0
-    if (~penalised & (problem.norms > 0)).any():
-        lower, upper = (np.where(penalised, 0.0, limit) for limit in (penalty.lower, penalty.upper))
-        alone = replace(problem, penalty=Penalty(len(penalised), lower=lower, upper=upper))
-        trace = follower_for(alone, 1e-4 * tol).follow(np.zeros(1))
-        separation.refute(alone, trace.B[0], trace.levels[0], 0.0)
-        gradient = problem.gradient(trace.B[0], trace.levels[0])
+    penalty, gradient = problem.penalty, problem.gradient(*unpenalised_fit(problem, tol))
     price = model.prices * max(model.l1_ratio, LEAST_L1_RATIO)
     pulls = penalty.pulls(gradient).reshape(-1, len(price)) * (price > 0)
     top = (pulls / or_one(price)).max() or 1.0

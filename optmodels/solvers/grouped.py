@@ -21,16 +21,23 @@ MOST_GROUPS = 3000
 FEWEST_SWEEPS, OVERHEAD = 20, 6e7
 
 
+def by_norms(problem: PenalisedLoss) -> bool:
+    """Whether it applies: squared loss, groups with a price, and no limit but exclusion."""
+    penalty = problem.penalty
+    if penalty.size == 1 or problem.regression is None or not penalty.l1.any():
+        return False
+    return bool((np.isinf(penalty.terms[2:]).all(axis=0) | (penalty.lower == penalty.upper)).all())
+
+
 def sweeps_worth(problem: PenalisedLoss, variables: Array, b: Array) -> float:
     """How many sweeps of descent cost what this engine does at a penalty near the solution b.
 
     Infinite if it does not apply.
     """
     penalty, K = problem.penalty, problem.classes
-    if penalty.size == 1 or problem.regression is None or not penalty.l1.any():
+    if not by_norms(problem):
         return np.inf
-    used = np.count_nonzero(penalty.lengths(b)) + FEWEST_JOINING
-    if used > MOST_GROUPS or np.isfinite(penalty.terms[2:, variables]).any():
+    if (used := np.count_nonzero(penalty.lengths(b)) + FEWEST_JOINING) > MOST_GROUPS:
         return np.inf
     entries = problem.store.entries(problem.variables(variables)[0])
     sweep = READ * entries + 2000 * len(variables)

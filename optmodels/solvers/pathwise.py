@@ -14,7 +14,7 @@ from optmodels import progress, threads
 from optmodels.arrays import Array, is_mapped, or_one
 from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.solvers.engines import Descent, Engine, Exact, Newton, Point, Stretch
-from optmodels.solvers.grouped import Grouped, sweeps_worth
+from optmodels.solvers.grouped import Grouped, by_norms, sweeps_worth
 
 # Iterations aim at this share of the tolerance, so that the certificate seldom sends them back.
 MARGIN = 0.5
@@ -50,7 +50,9 @@ def trace_path(
 ) -> Trace:
     """Descent is one long sequential loop, so on large data two threads share the penalties."""
     design = problem.design
-    descends = problem.penalty.size > 1 or (design.sparse and design.p > WHOLE_GRAM)
+    # `Grouped` keeps one expansion over neighbouring penalties, so it gains nothing by sharing.
+    grouped = problem.penalty.size > 1 and (design.sparse or not by_norms(problem))
+    descends = grouped or (design.sparse and design.p > WHOLE_GRAM)
     if not descends or len(lams) < 2 * LOOK_AHEAD or design.entries < 2**17 or not threads.spare():
         return Follower(problem, tol).follow(lams, enough)
     if design.sparse:
@@ -170,10 +172,12 @@ class Follower:
     def _check(self, lams: Array, B: Array, stretch: Stretch) -> int:
         """How many leading solutions no outside column objects to; the next is the new start."""
         gradients = self.problem.gradients(stretch.residuals)
-        faulty = (self._ratios(gradients) * (self.usable & ~self.inside)).max(axis=1) > lams
+        pulls = self.problem.penalty.pulls(gradients)
+        pulls *= (self.usable & ~self.inside) / or_one(self.price)
+        faulty = pulls.max(axis=1) > lams
         good = int(faulty.argmax()) if faulty.any() else len(lams)
         points = [
-            Point(lams[i], B[i].copy(), stretch.levels[i], gradients[i])
+            Point(lams[i], B[i].copy(), stretch.levels[i], gradients[i].copy())
             for i in range(max(good - 3, 0), min(good + 1, len(lams)))
         ]
         self.start = points[-1]
