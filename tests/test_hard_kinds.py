@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 import optmodels as om
 from optmodels.kernels import Gaussian, Polynomial
 from tests.problems import absolute, squared
-from tests.support import uncertified
 from tests.test_hard_cases import ALTERNATING, H, a, b, k, one
 
 CLS, WLS = om.ConstrainedLeastSquares, om.WeightedLeastSquares
@@ -132,11 +131,7 @@ CASES = {
 
 @fast_and_twin
 @pytest.mark.parametrize("case", CASES)
-def test_fitted_values(case, solver, request):
-    if case == "cut-off, machine" or (case == "offset, machine" and solver):
-        request.applymarker(
-            uncertified("a kernel machine works on K, which rounds these data away")
-        )
+def test_fitted_values(case, solver):
     build, X, expected = CASES[case]
     fit = om.solve(build(), solver)
     tol = 1e-4 if solver or "machine" in case else 1e-7

@@ -222,3 +222,13 @@ def test_an_autoregression_in_any_unit_and_at_any_level(kernel):
     lags = series[rows[:, None] - [1, 2, 3]]
     repeated = om.solve(om.KernelRidge(lags, series[rows], kernel, 1, intercept=True))
     assert_close(forecast(series, 1)[:1], repeated.predict([series[:-4:-1]]))
+
+
+@pytest.mark.parametrize("kernel", [None, Polynomial(2)])
+def test_a_machine_on_unscaled_data_is_kernel_ridge(kernel):
+    X, y = (A[::4] for A in datasets.load_wine(return_X_y=True))
+    model = om.KernelMachine(X, y, kernel, 0.1, loss=lambda f, y: (f - y) ** 2, intercept=True)
+    fit, expected = om.solve(model), om.solve(om.KernelRidge(X, y, kernel, 0.1, intercept=True))
+    assert_close(fit.predict(X), expected.predict(X), 1e-6)
+    if kernel is None:
+        assert_close(X @ (X.T @ fit.coef) + fit.intercept, expected.predict(X), 1e-6)

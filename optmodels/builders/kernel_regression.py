@@ -4,11 +4,18 @@ from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import pinv, solve_triangular
 
-from optmodels.arrays import Array
+from optmodels.arrays import Array, or_one
 from optmodels.builders import regression
-from optmodels.builders.twin import FIRST, Attempt, Twin, kernel_features, require_convex
+from optmodels.builders.twin import (
+    FIRST,
+    Attempt,
+    Twin,
+    kernel_features,
+    require_convex,
+    require_small,
+)
 from optmodels.kernels.matrix import pivoted_cholesky
 from optmodels.models.kernel_machine import KernelMachine
 from optmodels.models.kernel_ridge import KernelRidge
@@ -40,7 +47,12 @@ def kernel_ridge(model: KernelRidge, attempt: Attempt = FIRST) -> Twin:
 
 def kernel_machine(model: KernelMachine, attempt: Attempt = FIRST) -> Twin:
     """Minimise loss(Kv, y) + lam·vᵀKv, in the coordinates w = Lᵀv of K = LLᵀ."""
-    return machine_on(model, *kernel_features(model), attempt)
+    if (design := model.explicit) is None:
+        return machine_on(model, *kernel_features(model), attempt)
+    require_small(design.n, design.p)
+    L, root, norms = design.rows(slice(None)), np.sqrt(design.weights), or_one(design.norms)
+    back = root[:, None] * pinv(root[:, None] * L / norms).T / norms
+    return machine_on(model, L, back, attempt)
 
 
 def machine_on(model: KernelMachine, L: Array, back: Array, attempt: Attempt) -> Twin:
@@ -54,17 +66,21 @@ def machine_on(model: KernelMachine, L: Array, back: Array, attempt: Attempt) ->
     goal = loss.scaled(loss.centre + loss.unit * f) / size + cp.sum_squares(
         cp.multiply(np.sqrt(lam / size) * units, u)
     )
-    v, intercept = (back * units) @ u, loss.centre + loss.unit * level
+    w, intercept = cp.multiply(units, u), loss.centre + loss.unit * level
+    if model.explicit is not None:  # L is centred
+        intercept -= model.explicit.centre @ w
+    v = back @ w
 
     def recover(twin: Twin) -> Solution:
-        return Solution("", v.value, float(intercept.value), twin.multipliers["fitted"])
+        theta = twin.multipliers["fitted"]
+        return Solution("", v.value, float(intercept.value), theta, {"features": w.value})
 
     return Twin(cp.Minimize(goal), size, v, intercept, recover, constraints, {"fitted": loss.unit})
 
 
 def reduced_machine(model: KernelMachine, attempt: Attempt = FIRST) -> Twin:
     """The same over a pivoted Cholesky factor, which takes only rank(K) columns of K."""
-    if model.low_rank:
+    if model.low_rank or model.explicit is not None:
         return kernel_machine(model, attempt)
     require_convex(model)
     factor = pivoted_cholesky(model.K, model.n)

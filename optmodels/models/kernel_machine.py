@@ -1,16 +1,20 @@
 """The lecture's key result: any convex loss with a ridge term is a problem over v alone."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import EPS, Array, excess
+from optmodels.design.matrix import Design
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
+from optmodels.kernels.graded import GradedPolynomial, graded
 from optmodels.models.convex_loss import ConvexLoss
 from optmodels.models.kernel_model import KernelModel
+from optmodels.models.kernel_ridge import FEW_FEATURES
 from optmodels.solution import Certificate, Solution
 
 NOTE = "the bound rests on one proximal step of the loss, which Clarabel computes"
@@ -61,8 +65,20 @@ class KernelMachine(KernelModel):
         self.intercept = validation.flag("intercept", intercept)
         self._take_kernel(kernel, X, y, sample_weight)
         self.y = validation.vector("y", y, self.n)
+        vars(self)["kernel"] = graded(self.kernel, self.X, self.weights, self.intercept)
         self.loss = ConvexLoss(loss, self.y, self.weights, self.intercept)
         self._options = {"kernel": kernel, "lam": self.lam, "loss": loss, "intercept": intercept}
+
+    @cached_property
+    def explicit(self) -> Design | None:
+        """The rows in feature space, if features are few: K would round small columns away."""
+        kernel, n = self.kernel, self.n
+        if isinstance(kernel, GradedPolynomial):
+            if kernel.count(min(self.X.shape)) > max(n, FEW_FEATURES):
+                return None
+        elif not self.linear or self.X.shape[1] > n:
+            return None
+        return Design(self.features, self.sample_weight, self.intercept, "The kernel's features")
 
     @property
     def coef_shape(self) -> tuple[int, ...]:
@@ -96,17 +112,30 @@ class KernelMachine(KernelModel):
         v, lam, loss = solution.coef, self.lam or 0.0, self.loss
         if solution.intercept is None and self.intercept:
             raise InputError("intercept must be given, since the loss is the user's own.")
-        level, spanned = float(solution.intercept or 0.0), self.K.symmetric_times(v)
+        intercept = level = float(solution.intercept or 0.0)
+        if (design := self.explicit) is None:
+            spanned = self.K.symmetric_times(v)
+            norm = v @ spanned
+        else:  # the solver's own weights for the features escape the cancellation in Φᵀv
+            w = solution.multipliers.get("features", self.features.T @ v)
+            spanned, norm, level = design.dot(w), w @ w, level + design.centre @ w
         f = spanned + level
         value = loss.value(f)
-        objective = value + lam * v @ spanned
+        objective = value + lam * norm
         # θ is a subgradient at `near`, which gives the loss's conjugate there.
         near, theta = loss.subgradient(f, solution.dual, self.intercept)
-        mismatch = theta + 2 * lam * v
+        if design is None:
+            mismatch = theta + 2 * lam * v
+            apart, expansion = mismatch @ self.K.symmetric_times(mismatch), self.expansion(v)
+        else:
+            apart, expansion = (
+                np.sum((design.tdot(theta) + 2 * lam * w) ** 2),
+                self.feature_expansion(w),
+            )
         noise = 2 * EPS * abs(loss.centre) * np.abs(theta).sum()  # f holds an offset only so well
         terms = {
             "subgradient": excess(value - loss.value(near) - theta @ (f - near), noise),
-            "representer": abs(mismatch @ self.K.symmetric_times(mismatch)) / (4 * lam),
+            "representer": abs(apart) / (4 * lam),
             "intercept": abs((level - loss.centre) * theta.sum()),
         }
         scale, shortfall = max(abs(objective), EPS**0.25 * loss.size), sum(terms.values())
@@ -114,13 +143,13 @@ class KernelMachine(KernelModel):
         certificate = Certificate(shortfall / scale, objective - shortfall, residuals, tol, NOTE)
         return Fit(
             coef=v,
-            intercept=level,
+            intercept=intercept,
             objective=float(objective),
             certificate=self.qualified(certificate),
             solver=solution.solver,
             columns=self.columns,
             multipliers={"fitted": theta},
-            expansion=self.expansion(v),
+            expansion=expansion,
         )
 
     def _tuned(self, **numbers: Any) -> dict[str, Any]:
