@@ -109,5 +109,5 @@ def _svd(R: Array) -> tuple[Array, Array, Array]:
     if roots[0] <= SVD_LIMIT * roots[-1]:
         return U, roots, Vt.T
     # Jacobi's method gets small singular values right under any scaling of the columns.
-    roots, U, V, work, *_ = scipy.linalg.lapack.dgejsv(R, joba=0, jobr=0, jobp=0)
-    return U, roots * (work[0] / work[1]), V
+    scaled, left, right, work, _, failed = scipy.linalg.lapack.dgejsv(R, joba=0, jobr=0, jobp=0)
+    return (U, roots, Vt.T) if failed else (left, scaled * (work[0] / work[1]), right)

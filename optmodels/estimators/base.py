@@ -19,6 +19,7 @@ from optmodels.verbs import solve
 
 # scikit-learn programs ask for tol=0 or 1e-15 to mean "very tight", which rounding may not allow.
 TIGHTEST = 1e-10
+NOT_LAZY = "Models such as om.Lasso take it as it is; estimators do not. "
 # A model reads every entry anyway, and refuses NaN and infinity.
 UNCHECKED = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
 
@@ -54,6 +55,7 @@ class Estimator(BaseEstimator):
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Array, Array | None]:
         """The training data, with its columns noted. A float64 X is neither copied nor read."""
+        validation.require_in_memory("y", y, NOT_LAZY)
         numeric, several = is_regressor(self), get_tags(self).target_tags.multi_output
         X, y = validate_data(
             self, X, y, multi_output=several, y_numeric=numeric, **self._reading(X)
@@ -63,6 +65,7 @@ class Estimator(BaseEstimator):
 
     def _reading(self, X: Any) -> dict[str, Any]:
         """How scikit-learn is to check X."""
+        validation.require_in_memory("X", X, NOT_LAZY)
         return UNCHECKED
 
     def _new_rows(self, X: Any) -> Matrix:

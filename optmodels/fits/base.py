@@ -73,6 +73,7 @@ class Fit(Tabular):
         return self.scores(self.read(X))
 
     def read(self, X: Any) -> Matrix:
+        """Rows in memory, validated and coded as the training rows were."""
         if self.expansion is None:
             return self.columns.match(X)
         return self.columns.match(X, self.expansion.kernel.read)
