@@ -92,7 +92,7 @@ def require_moderate(name: str, size: float) -> None:
 
 
 def matrix(name: str, value: Any) -> Matrix:
-    """A finite, contiguous float64 matrix, or a canonical CSR array of its own."""
+    """A finite, contiguous float64 matrix, or a canonical CSR array."""
     require_finite(name, X := _clean(name, value))
     return X
 
@@ -127,8 +127,12 @@ def _clean(name: str, value: Any) -> Matrix:
 
         if X.dtype.kind == "c":
             raise InputError(f"{name} is complex; it must be real.")
-        X = csr_array(X.astype(np.float64, copy=True))
-        X.sum_duplicates()
+        X = csr_array(X if X.format == "csr" else X.astype(np.float64))
+        parts = X.data, X.indices, X.indptr
+        plain = all(part.flags.c_contiguous and part.flags.writeable for part in parts)
+        if not (plain and X.dtype == np.float64 and X.has_canonical_format):
+            X = csr_array((X.data.astype(np.float64), X.indices.copy(), X.indptr.copy()), X.shape)
+            X.sum_duplicates()
     else:
         X = read_only(X if X.flags.forc and X.flags.aligned else np.array(X, order="C"))
     return X

@@ -283,7 +283,8 @@ class Design:
                 type(X)((rows.stop - rows.start, self.p)),
                 X.indptr[[rows.start, rows.stop]],
             )
-            tile.data, tile.indices = X.data[start:stop], X.indices[start:stop]
+            # SciPy copies an array that it sees to be a small part of another; a buffer hides that.
+            tile.data, tile.indices = (np.asarray(v[start:stop].data) for v in (X.data, X.indices))
             tile.indptr = X.indptr[rows.start : rows.stop + 1] - start
             tiles.append((rows, tile))
         return tiles

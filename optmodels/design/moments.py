@@ -41,14 +41,14 @@ def column_moments(
     add = _sparse_sums if is_sparse(X) else _dense_sums
     origin = dense(X[[heaviest]])[0] if is_sparse(X) else X[heaviest].astype(float)
     out = np.empty((5, len(origin)))
-    extreme = compiled.moments.finish(add(X, weights, origin), origin, total, HARMLESS_OFFSET, out)
+    sums = add(X, weights, origin)
+    extreme = compiled.moments.finish(sums, origin, total, HARMLESS_OFFSET, out)
     if not extreme < np.inf:
         validation.require_finite(name, X, coding)
     validation.require_moderate(name, extreme)
-    if (
-        len(weights) > OUTLYING**2
-        and (np.abs(out[0] - origin) * (total**0.5 / OUTLYING) > out[1]).any()
-    ):
+    # A sparse column's zeros are added in one step, which gathers no rounding.
+    reach = total**0.5 / OUTLYING * (sums[3] / len(weights) if is_sparse(X) else 1.0)
+    if len(weights) > OUTLYING**2 and (np.abs(out[0] - origin) * reach > out[1]).any():
         origin = out[0].copy()
         compiled.moments.finish(add(X, weights, origin), origin, total, HARMLESS_OFFSET, out)
     return Moments(*out)
@@ -88,5 +88,10 @@ def _sparse_sums(X: Matrix, weights: Array, origin: Array) -> Array:
     zeros = (count < np.count_nonzero(weights)) * np.maximum(weights.sum() - weight, 0.0)
     with np.errstate(over="ignore", invalid="ignore"):  # refused by the caller
         return np.array(
-            [first - zeros * origin, second + zeros * origin**2, absolute + zeros * np.abs(origin)]
+            [
+                first - zeros * origin,
+                second + zeros * origin**2,
+                absolute + zeros * np.abs(origin),
+                count,
+            ]
         )

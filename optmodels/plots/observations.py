@@ -22,6 +22,7 @@ def class_positions(classes: Array, X: Any, y: Any, rows: int) -> Array:
 
 def observed(fit: Any, X: Any, y: Any, shape: tuple[int, ...]) -> Array:
     """y on the scale of predictions of this shape, with a column for each response."""
+    validation.require_in_memory("X", X, "Plot a sample of the rows. ")
     require_aligned(X=index_of(X), y=index_of(y))
     rows, binomial = shape[0], getattr(fit, "family", "") == "binomial"
     if (
