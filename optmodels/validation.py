@@ -112,7 +112,7 @@ def stored_matrix(name: str, value: Any) -> Matrix:
 
 
 def _clean(name: str, value: Any) -> Matrix:
-    X = value if is_sparse(value) else numbers(name, value)
+    X: Any = value if is_sparse(value) else numbers(name, value)
     if X.ndim != 2:
         hint = (
             " For one feature use x[:, None] or x.to_frame(); for one row, x[None, :]."

@@ -304,17 +304,18 @@ def test_refusals_name_the_cause(call, message):
 @pytest.mark.parametrize("name", ["least squares", "ridge budget", "lasso", "gaussian", "binomial"])
 def test_generated_problems_match_memory(name):
     for seed in range(56, 64):
-        try:
-            model = problems.model(name, seed)
-        except om.UnboundedError:  # its unpenalised columns separate the classes
-            continue
+        model = problems.model(name, seed)
         rows = [dense(model.X), model.y, model.weights]
         X, y, weights = (da.from_array(v, (len(v) // 3 + 1, *v.shape[1:])) for v in rows)
-        fit = om.solve(type(model)(X, y, sample_weight=weights, **model._options))
-        expected = om.solve(model)
-        assert abs(fit.objective - expected.objective) <= 2e-6 * expected.objective + model.blur(
-            fit
-        )
+        on_dask = type(model)(X, y, sample_weight=weights, **model._options)
+        try:
+            expected = om.solve(model)
+        except om.UnboundedError:
+            with pytest.raises(om.UnboundedError):
+                om.solve(on_dask)
+            continue
+        allowed = 2e-6 * expected.objective + model.blur(expected)
+        assert abs(om.solve(on_dask).objective - expected.objective) <= allowed
 
 
 def test_nystroem_features_go_through_a_linear_model():

@@ -10,7 +10,6 @@ from optmodels import measures, validation
 from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
-from optmodels.models.rows import ON_DASK as ON_DASK
 from optmodels.models.rows import Rows
 from optmodels.solution import Solution
 

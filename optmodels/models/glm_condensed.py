@@ -10,7 +10,7 @@ from optmodels.arrays import Array
 from optmodels.design.condensed import Condensed, CondensedDesign
 from optmodels.errors import InputError
 from optmodels.families import FAMILIES, Family, Gaussian
-from optmodels.models.base import ON_DASK
+from optmodels.models.rows import ON_DASK
 
 
 def condense(
