@@ -2,7 +2,10 @@
 
 import hashlib
 import math
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,7 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, is_jitted
 
 # numba watches only a function's own file. With a digest of them all in each cache entry's name,
 # editing a callee cannot leave a stale caller.
@@ -33,9 +36,30 @@ def _compile(function: Callable[..., Any], fastmath: Any, hidden: bool = False) 
         "no_cpython_wrapper": hidden or function.__name__.startswith("_"),
     }
     try:
-        return numba.njit(function, cache=True, **options)
+        compiled = numba.njit(function, cache=True, **options)
     except RuntimeError:  # no directory is writable
-        return numba.njit(function, **options)
+        compiled = numba.njit(function, **options)
+    if is_jitted(compiled):  # as it is unless NUMBA_DISABLE_JIT is set
+        compiled.compile = _undisturbed()(compiled.compile)
+    return compiled
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Hold Ctrl-C back until one function is compiled: LLVM calls into Python, and an exception
+    there is lost or leaves it in a state that crashes."""
+    main = threading.current_thread() is threading.main_thread()
+    if not main or not callable(signal.getsignal(signal.SIGINT)):
+        yield
+        return
+    pressed: list[Any] = []
+    handler: Any = signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            handler(*pressed[0])
 
 
 def jit(function: Callable[..., Any]) -> Any:

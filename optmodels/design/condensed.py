@@ -5,7 +5,7 @@ any, for one pass each.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from optmodels import memory
 from optmodels.arrays import Array, read_only
 from optmodels.blocks.base import Block, Blocks
+from optmodels.caching import cached_property
 from optmodels.columns import Columns
 from optmodels.design.factor import Factor
 from optmodels.design.matrix import Design

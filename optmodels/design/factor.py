@@ -1,7 +1,6 @@
 """Triangular factors of a least-squares problem, by Cholesky or by rank-revealing QR."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy.linalg
@@ -9,6 +8,7 @@ from scipy.linalg import blas, lapack
 
 from optmodels import threads
 from optmodels.arrays import Array, or_one
+from optmodels.caching import cached_property
 
 # A Gram matrix squares the condition number. Up to the first limit it keeps twelve digits; up to
 # the second, refinement restores them in two passes, which beats QR unless the data are small.

@@ -1,13 +1,13 @@
 """A weighted, implicitly centred matrix: the one way in which solvers read X."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from optmodels import compiled, memory, threads
 from optmodels.arrays import EPS, Array, Index, Matrix, dense, is_sparse, read_only
+from optmodels.caching import cached_property
 from optmodels.design.moments import READ_COST, Moments, column_moments, is_clean
 
 # Entries up to which X is one tile.

@@ -1,6 +1,5 @@
 """A design with its responses, and the summaries of both that squared loss needs."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +7,7 @@ from scipy.linalg import lapack
 
 from optmodels import compiled, memory, threads
 from optmodels.arrays import EPS, ROUNDING, Array, or_one, read_only
+from optmodels.caching import cached_property
 from optmodels.design.factor import (
     GRAM_CONDITION,
     REFINED_GRAM_CONDITION,

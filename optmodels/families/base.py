@@ -1,12 +1,12 @@
 """A loss on the linear predictor η, which has one row per class or response."""
 
-from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from optmodels import compiled, threads
 from optmodels.arrays import Array, Matrix, read_only
+from optmodels.caching import cached_property
 from optmodels.design.columns import weighted_gram
 
 # Operations that one entry of η costs.

@@ -1,12 +1,12 @@
 """Families whose response is a class."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from optmodels import measures, validation
 from optmodels.arrays import TINY, Array, Matrix, or_one
+from optmodels.caching import cached_property
 from optmodels.design.columns import weighted_gram
 from optmodels.errors import InputError
 from optmodels.families.base import Derivatives, Family

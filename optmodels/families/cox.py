@@ -1,12 +1,12 @@
 """Cox's proportional hazards."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from optmodels import measures, threads, validation
 from optmodels.arrays import Array, Matrix, dense
+from optmodels.caching import cached_property
 from optmodels.errors import InputError
 from optmodels.families.base import Derivatives, Family
 from optmodels.families.numeric import x_log_x

@@ -1,12 +1,12 @@
 """Families whose response is a number."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from optmodels import measures, validation
 from optmodels.arrays import Array
+from optmodels.caching import cached_property
 from optmodels.errors import InputError
 from optmodels.families.base import Family
 

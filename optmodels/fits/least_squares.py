@@ -1,7 +1,6 @@
 """A least-squares fit: its solution set, and the statistics of R's `summary(lm())`."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import scipy.linalg
 
 from optmodels import memory, validation
 from optmodels.arrays import Array, or_one
+from optmodels.caching import cached_property
 from optmodels.design.factor import Factor, solve_upper, triangularise
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from optmodels import compiled, memory, threads
 from optmodels.arrays import ROUNDING, Array, Index, Matrix, read_only
+from optmodels.caching import cached_property
 
 Points = tuple[Matrix, ...]
 """Prepared points: arrays that each have one row per point."""

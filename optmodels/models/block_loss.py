@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from optmodels.arrays import Array, Matrix, dense, or_one
 from optmodels.blocks.base import Block, Blocks, merged
+from optmodels.caching import cached_property
 from optmodels.design.matrix import Design, scale_rows, square
 from optmodels.design.moments import Moments
 from optmodels.families.base import Family

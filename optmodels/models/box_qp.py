@@ -1,11 +1,11 @@
 """The dual problem of every SVM and of quantile regression."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from optmodels.arrays import ROUNDING, Array, Index, or_one
+from optmodels.caching import cached_property
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from optmodels import threads
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, denoised, is_mapped, or_one
 from optmodels.blocks.base import Block, Blocks, Slices
+from optmodels.caching import cached_property
 from optmodels.design.condensed import CondensedDesign, CondensedRegression
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression

@@ -1,13 +1,13 @@
 """The lecture's key result: any convex loss with a ridge term is a problem over v alone."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import EPS, Array, excess
+from optmodels.caching import cached_property
 from optmodels.design.matrix import Design
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import scipy.linalg
 
 from optmodels import memory, validation
 from optmodels.arrays import EPS, ROUNDING, Array, Index, read_only
+from optmodels.caching import cached_property
 from optmodels.errors import InputError
 from optmodels.fits.base import Expansion, FeatureExpansion
 from optmodels.kernels.base import CHECK_COPIES, as_kernel, require_symmetric, semidefinite

@@ -1,13 +1,13 @@
 """Kernel ridge regression."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from optmodels import memory, validation
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, or_one
+from optmodels.caching import cached_property
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit, PenalisedFit
 from optmodels.kernels.cache import allowance

@@ -1,13 +1,13 @@
 """What all support vector machines share: a BoxQP over a kernel, and the fit at a point."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import EPS, Array, denoised
+from optmodels.caching import cached_property
 from optmodels.design.matrix import Design
 from optmodels.errors import InputError
 from optmodels.fits.svm import SVMFit

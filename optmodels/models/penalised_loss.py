@@ -1,12 +1,12 @@
 """A family's loss under a penalty: what the path solvers solve."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, or_one
+from optmodels.caching import cached_property
 from optmodels.design.columns import ColumnStore
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression

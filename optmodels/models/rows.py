@@ -1,7 +1,6 @@
 """A model's rows: how they are taken in, and how the model is restated on some of them."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from optmodels import frames, memory, threads, validation
 from optmodels.arrays import Array, Index, Matrix, is_mapped, is_sparse
 from optmodels.blocks.base import BLOCK_ENTRIES
+from optmodels.caching import cached_property
 from optmodels.columns import Columns, Reader
 from optmodels.design.condensed import Condensed, CondensedDesign
 from optmodels.design.matrix import Design

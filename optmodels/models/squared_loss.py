@@ -135,6 +135,8 @@ def ridge_conditions(data: Regression, B: Array, at: Residual, lams: Array) -> t
         if lam:
             slope, objective = slope - lam * b, objective + lam * float(b @ b)
             curvature = np.sqrt(curvature**2 + lam)
+        else:  # a column that varies only within its own rounding has no rank, and so no slope
+            slope = slope * (curvature > data.column_noise)
         noise = float(at.noise[i]) + ROUNDING * objective**0.5
         stationarity[i] = max((np.abs(slope) / (curvature + TINY**0.5)).max() - noise, 0.0)
         gap = max(objective**0.5 - noise, 0.0) ** 2  # zero is always a bound

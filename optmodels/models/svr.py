@@ -1,12 +1,12 @@
 """Support vector regression, and the one-class SVM."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import Array, Index
+from optmodels.caching import cached_property
 from optmodels.errors import InputError
 from optmodels.fits.svm import OneClassFit, RegressorFit
 from optmodels.models.box_qp import BoxQP

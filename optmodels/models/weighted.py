@@ -1,13 +1,13 @@
 """Least squares with weights on the equations."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from optmodels import memory, validation
 from optmodels.arrays import ROUNDING, Array, Index, Matrix, dense, is_sparse, read_only
+from optmodels.caching import cached_property
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
 from optmodels.errors import InputError

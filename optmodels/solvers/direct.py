@@ -41,6 +41,8 @@ def automatic(data: Regression, lam: float) -> Iterator[Solution]:
     yield refined(data, factor, lam)
     if factor.method == "normal" and not data.design.sparse:
         yield refined(data, data.qr_factor(lam), lam)
+    if not data.design.sparse or factor.method == "qr":
+        yield from qr(data, lam)  # refinement can spoil a column that is within its own rounding
 
 
 def normal(data: Regression, lam: float) -> Iterator[Solution]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels.arrays import Array
+from optmodels.arrays import ROUNDING, Array
 from optmodels.design.condensed import Condensed
 from optmodels.design.matrix import Design
 from optmodels.design.scatter import Scatter
@@ -32,6 +32,9 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
     for accuracy in [MARGIN * tol] * large + [1e-4 * tol, 1e-7 * tol]:
         follower = follower_for(problem, accuracy, start)
         trace = follower.follow(np.array([model.lam]))
+        if _lost_in_rounding(model, trace.B[0]):
+            b, level = unpenalised_fit(problem, tol)
+            yield _solution(model, Trace(b[None], level[None], trace.solver))
         yield _solution(model, trace)
         problem, start = model.problem, (trace.B[0], trace.levels[0])
         if problem.penalty.size > 1 and follower.stalled:
@@ -48,6 +51,15 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
     # Descent crawls on nearly dependent columns; an interior point does not.
     if problem.penalty.size > 1:
         yield from by_clarabel("glm.glmnet", model)
+
+
+def _lost_in_rounding(model: GLMNet, b: Array) -> bool:
+    """Whether the penalty is too small for a solver to have preferred the unpenalised columns."""
+    if model.factors.all() or not model.lam:
+        return False
+    penalty = model.problem.penalty
+    paid = model.lam * (penalty.l1 @ np.abs(b) + penalty.l2 @ b**2)
+    return bool(0 < paid < ROUNDING * model.null_deviance)
 
 
 def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:

@@ -28,9 +28,8 @@ Preconditioner = Callable[[Array], tuple[Array, Array]]
 
 def kernel_ridge(model: KernelRidge, tol: float) -> Iterator[Solution]:
     if model.explicit is not None:
-        for method in (direct.automatic, direct.qr):  # a large offset can mislead refinement
-            for solution in direct.ridge(method, model.explicit, tol):
-                yield replace(solution, coef=None, dual=solution.coef)
+        for solution in direct.ridge(direct.automatic, model.explicit, tol):
+            yield replace(solution, coef=None, dual=solution.coef)
         return
     rows, lam = np.flatnonzero(model.weights), model.lam or 0.0
     K, diagonal = model.K.take(rows, rows), lam / model.weights[rows]
