@@ -9,6 +9,7 @@ from tests import problems
 from tests.catalogue import MODELS
 from tests.objectives import evaluate
 from tests.support import assert_close, regression, uncertified, values
+from tests.verdicts import SOUND, verdict
 
 NUMERIC = [name for name, entry in MODELS.items() if entry.numeric]
 # Each model's penalty, and values of it that leave the loss alone and only the intercept.
@@ -92,9 +93,7 @@ def test_exact_fits(name, options, shape):
         ("polynomial ridge", {"lam": 1e30}, np.mean),
         ("kernel machine", {"lam": 1e30}, np.median),
         ("quantile", {"lam": 1e9, "tau": 0.5}, np.median),
-        pytest.param(
-            "quantile", {"lam": 1e30, "tau": 0.5}, np.median, marks=uncertified("lam is 1e30")
-        ),
+        ("quantile", {"lam": 1e30, "tau": 0.5}, np.median),
         ("svr", {"C": 1e-30, "epsilon": 0}, np.median),
         ("nu svr", {"C": 1e-30, "nu": 1}, np.median),
         ("binomial", {"lam": 1e30}, lambda y: np.log(np.mean(y > 0) / np.mean(y < 0))),
@@ -134,3 +133,10 @@ def test_an_enormous_c_is_the_hard_margin(kernel):
     X, y = MODELS["linear svm"].data(6, 10, 12)
     soft, hard = om.solve(om.SoftMarginSVM(X, y, 1e30, kernel)), om.HardMarginSVM(X, y, kernel)
     assert_close(values(soft, X), values(om.solve(hard), X), 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"), [("weighted", 170), ("weighted", 450), ("gaussian", 207), ("equations", 549)]
+)
+def test_generated_problems_that_are_decided_by_rounding(name, seed):
+    assert verdict(name, seed, True)[0] in SOUND

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from optmodels import validation
-from optmodels.arrays import EPS, TINY, Array, Index, excess, or_one, squared_norms
+from optmodels.arrays import EPS, ROUNDING, TINY, Array, Index, excess, or_one, squared_norms
 from optmodels.design.matrix import Design, scale_rows
 from optmodels.design.regression import Regression
 from optmodels.errors import InfeasibleError, InputError
@@ -54,6 +54,8 @@ class MinimumNorm(Model):
             if (factor := self.regression.factor()) is not None:  # take out b's own rounding
                 step = factor.coefficients(factor.whiten(self.design.tdot(witness)))
                 witness -= self.design.weights * self.design.dot(step)
+            sizes = np.abs(witness) / np.sqrt(self.design.weights)
+            witness[sizes <= ROUNDING * sizes.max()] = 0.0
             raise InfeasibleError(
                 f"the equations Ab = y are inconsistent: the nearest b misses y by {misfit:.1e} of "
                 "its size (see .witness). Use LeastSquares.",

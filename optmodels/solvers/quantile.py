@@ -24,7 +24,9 @@ def quantile(
 ) -> Iterator[Solution]:
     """`earlier` is the solution at a nearby quantile or penalty; `band` is as for `Linear`."""
     design, box = model.design, model.problem
-    whole = Linear(design, box, 0.0, int(model.intercept), model.lam)
+    # No dual point pulls a column harder than this, so any larger penalty has the same solution.
+    lam = min(model.lam, 2 * design.norms.max() * design.total**0.5 or 1.0)
+    whole = Linear(design, box, 0.0, int(model.intercept), lam)
     if model.lam:
         yield _by_columns(model, whole, earlier)
     start = None if earlier is None else whole.levelled(earlier.coef)
