@@ -35,7 +35,7 @@ class Multinomial(Family):
             if given.dtype.kind == "f" and (self.classes % 1).any():
                 self.classes, counts = np.arange(2), self._shares(self.given)
             else:
-                counts = 1.0 * (codes[:, None] == np.arange(len(self.classes)))
+                counts = 1.0 * (np.arange(len(self.classes))[:, None] == codes).T
         totals = _totals(counts)
         self.shares, self.s = counts.T / or_one(totals), weights * totals
         self.y = self.shares
