@@ -11,7 +11,7 @@ if __name__ == "__main__":
     if missing := [name for name in NEEDED if find_spec(name) is None]:
         sys.exit(
             f"The demos need {', '.join(missing)}. Install the demos extra: "
-            'pip install "optmodels[demos]", or in a clone pip install -e ".[demos]"'
+            'in a clone, pip install ".[demos]"'
         )
     from optmodels.demos.cli import main
 

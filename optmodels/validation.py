@@ -68,10 +68,6 @@ def require_finite(name: str, array: Matrix, coding: Any = None) -> None:
 
 
 def _first_not_finite(values: Array) -> Any:
-    if values.dtype == float and values.flags.forc and 2**10 < values.size < 2**20:
-        flat = values.ravel("K")
-        if math.isfinite(np.vdot(flat, flat)):  # three times as fast as a test of each
-            return None
     if values.size < 2**20:
         return None if np.isfinite(values).all() else np.argwhere(~np.isfinite(values))[0]
     lines = values.T if (flip := values.ndim == 2 and values.flags.f_contiguous) else values

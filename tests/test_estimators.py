@@ -187,4 +187,4 @@ def test_scikit_learn_is_loaded_by_the_estimators_alone():
         "sys.modules['sklearn'] = None; import optmodels.estimators"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert 'pip install "optmodels[sklearn]"' in done.stderr
+    assert "pip install scikit-learn" in done.stderr

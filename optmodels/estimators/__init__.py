@@ -10,7 +10,7 @@ from importlib.util import find_spec
 
 if find_spec("sklearn") is None:
     raise ModuleNotFoundError(
-        'optmodels.estimators needs scikit-learn: pip install "optmodels[sklearn]".', name="sklearn"
+        "optmodels.estimators needs scikit-learn: pip install scikit-learn.", name="sklearn"
     )
 
 from optmodels.estimators.elastic_net import ElasticNet, ElasticNetCV, Lasso, LassoCV

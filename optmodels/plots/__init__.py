@@ -6,7 +6,7 @@ Each function draws on `ax`, or on a new pyplot figure, and returns the axes.
 from importlib.util import find_spec
 
 if find_spec("matplotlib") is None:
-    raise ImportError("om.plots needs matplotlib: pip install 'optmodels[plot]'.")
+    raise ImportError("om.plots needs matplotlib: pip install matplotlib.")
 
 from optmodels.plots.boundaries import boundary
 from optmodels.plots.coefficients import path
