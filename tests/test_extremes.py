@@ -136,7 +136,17 @@ def test_an_enormous_c_is_the_hard_margin(kernel):
 
 
 @pytest.mark.parametrize(
-    ("name", "seed"), [("weighted", 170), ("weighted", 450), ("gaussian", 207), ("equations", 549)]
+    ("name", "seed"),
+    [
+        ("weighted", 170),
+        ("weighted", 450),
+        ("gaussian", 207),
+        ("equations", 549),
+        ("mgaussian", 5230),
+        ("gaussian", 5463),
+        ("nu svr", 5169),
+        ("constrained", 9289),
+    ],
 )
 def test_generated_problems_that_are_decided_by_rounding(name, seed):
     assert verdict(name, seed, True)[0] in SOUND

@@ -28,7 +28,7 @@ def glmnet(model: GLMNet, attempt: Attempt = FIRST) -> Twin:
     size = reach**2 * design.total if gaussian else RESOLUTION**2 * problem.null.curvature
     l1, l2 = lam * penalty.l1[:p], lam * penalty.l2[:p]
     units = 1 / or_one(
-        np.sqrt(design.norms**2 / (reach**2 * design.total) + l2 / size + (l1 / size) ** 2)
+        np.hypot(np.sqrt(design.norms**2 / (reach**2 * design.total) + l2 / size), l1 / size)
     )
     usable = (design.norms > 0) & (penalty.lower < penalty.upper)[:p]
     b, level = np.zeros((p, K)), problem.null.level

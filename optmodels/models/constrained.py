@@ -146,7 +146,7 @@ class ConstrainedLeastSquares(SquaredLoss):
         violations = [
             np.where(limits.is_equality, np.abs(over), over) / or_one(terms),
             outside / (np.abs(b) + units),
-            [-unused / (spent + TINY), 0.0],
+            [max(-unused, 0.0) / (spent + TINY)],
         ]
         slack = np.abs(nu) @ np.abs(over) + lam * abs(unused)
         gap = np.array([slack + self._descent(b, at, left, noise, objective)])

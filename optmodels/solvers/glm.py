@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels.arrays import ROUNDING, Array
+from optmodels.arrays import EPS, Array
 from optmodels.design.condensed import Condensed
 from optmodels.design.matrix import Design
 from optmodels.design.scatter import Scatter
@@ -59,7 +59,7 @@ def _lost_in_rounding(model: GLMNet, b: Array) -> bool:
         return False
     penalty = model.problem.penalty
     paid = model.lam * (penalty.l1 @ np.abs(b) + penalty.l2 @ b**2)
-    return bool(0 < paid < ROUNDING * model.null_deviance)
+    return bool(0 < paid < EPS**0.5 * model.null_deviance)
 
 
 def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:

@@ -24,6 +24,9 @@ LEAST_WEIGHT = 1e-13
 # From this size and up to this bound on its condition number, a first expansion is in float32.
 ROUNDED_SIZE, ROUNDED_CONDITION = 100, 1e6
 
+# A step that runs off fails its own test, or in the end the certificate.
+_MAY_DIVERGE = np.errstate(over="ignore", invalid="ignore")
+
 
 class GroupNorms:
     """½·tr BᵀGB − tr CᵀB + Σ aⱼ‖Bⱼ‖ for columns of unit norm, where B = DV has a row for each."""
@@ -37,6 +40,7 @@ class GroupNorms:
     def B(self) -> Array:
         return self.d[:, None] * self.V
 
+    @_MAY_DIVERGE
     def solve(self, a: Array, allowed: Array, unit: float) -> bool:
         """Whether each gradient came within `allowed` of optimal; `unit` is the size of y."""
         ceiling, anchor = np.inf, (self.d, self.V)
@@ -67,6 +71,7 @@ class GroupNorms:
             last = error
         return True
 
+    @_MAY_DIVERGE
     def step(self, a: Array) -> None:
         """Newton's step for ‖Vⱼ‖ = aⱼ, scaled so as to be exact if no group turns."""
         self.V = self.V + self._damped(self.gradient - self.V)

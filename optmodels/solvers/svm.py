@@ -10,7 +10,7 @@ import numpy as np
 from optmodels.arrays import Array, or_one, read_only
 from optmodels.design.factor import orthonormal
 from optmodels.design.matrix import Design
-from optmodels.errors import InputError
+from optmodels.errors import ConvergenceError, InputError
 from optmodels.kernels.cache import allowance
 from optmodels.kernels.matrix import pivoted_cholesky
 from optmodels.models.box_qp import BoxQP
@@ -35,6 +35,8 @@ FIRST_PAUSE, PAUSES = 1500, 7
 MOST_FEATURE_ENTRIES, MOST_TWIN_ROWS = 2**27, 3000
 # Passes of descent when nothing else could take over.
 MOST_PASSES = 20000
+# Entries of X up to which Clarabel, as the last resort, takes no more than seconds.
+MOST_TWIN_ENTRIES = 10**5
 
 
 def automatic(model: Machine, tol: float) -> Iterator[Solution]:
@@ -42,6 +44,9 @@ def automatic(model: Machine, tol: float) -> Iterator[Solution]:
     if model.featured and problem.channels is None:
         yield from _featured(model, problem, tol)
     yield from smo(model, problem, tol)
+    if model.featured and model.extent <= MOST_TWIN_ENTRIES and not problem.hard:
+        with suppress(ConvergenceError, InputError):  # the best answer so far says more
+            yield from by_clarabel("svm.primal", model)
 
 
 def _featured(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
