@@ -13,6 +13,9 @@ Verb = TypeVar("Verb", bound=Callable[..., Any])
 
 # Bytes that are granted without asking the system, which takes half a millisecond.
 ALWAYS = 2**26
+# The share of the available memory that one store may take: other threads keep their own, and the
+# solver needs the rest.
+SHARE = 0.25
 CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # By a control group's controller: its limit's file, and its statistic of what cannot be reclaimed.
 _CGROUP_FILES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
@@ -25,6 +28,16 @@ def require_room(rows: int, columns: int, what: str, way_out: str, copies: float
             f"{what} would be {rows} × {columns} and need {size / 2**30:.3g} GiB, but only "
             f"{room / 2**30:.3g} GiB of memory is available. {way_out}"
         )
+
+
+def allowance(size: int) -> int:
+    """How many of so many bytes may go to something that only saves time."""
+    return size if size <= SHARE * ALWAYS else min(size, int(SHARE * available()))
+
+
+def affords(size: int) -> bool:
+    """Whether all of them may."""
+    return allowance(size) == size
 
 
 def refusing(verb: Verb) -> Verb:

@@ -1,8 +1,8 @@
 """Row blocks, which are only ever reduced to small sums."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from optmodels import threads
 from optmodels.arrays import Array, Index, Matrix
@@ -43,23 +43,15 @@ def merged(merge: Merge, *parts: Any) -> Any:
     return merge(present) if present else None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
 class Blocks:
-    """`keep` says which of a block's rows take part; the others get a weight of zero."""
-
-    keep: Callable[[Block], Array] | None = None
+    """Rows that can be summed over, wherever they are."""
 
     def reduce(self, work: Work, merge: Merge = add) -> Any:
         """One pass: `merge` what `work` makes of each block, always in the same order."""
         raise NotImplementedError
 
-    def where(self, keep: Callable[[Block], Array]) -> Self:
-        return replace(self, keep=keep)
 
-
-def apply(work: Work, keep: Callable[[Block], Array] | None, block: Block) -> Any:
-    if keep is not None:
-        block = block._replace(s=block.s * keep(block))
+def apply(work: Work, block: Block) -> Any:
     return work(block) if block.s.any() else None
 
 
@@ -73,7 +65,7 @@ class Slices(Blocks):
         def play(hand: Any) -> Any:
             total = None
             for rows in hand:
-                total = merged(merge, total, apply(work, self.keep, self.whole.take(rows)))
+                total = merged(merge, total, apply(work, self.whole.take(rows)))
             return total
 
         return merged(merge, *threads.share(play, cut(self.whole.X), float("inf")))

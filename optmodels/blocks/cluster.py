@@ -21,18 +21,23 @@ from optmodels.frames import Coding
 # Results that one task merges.
 FAN_IN = 8
 
+Keep = Callable[[Block], Array]
 Response = Callable[[Any, Array], tuple[Array, Array]]
 """From a block's y and weights as they were given to those that the loss uses."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Cluster(Blocks):
-    """`others` has, for y and each further argument with an entry per row, a task per block."""
+    """`others` has, for y and each further argument with an entry per row, a task per block.
+
+    `keep` says which of a block's rows take part; the others get a weight of zero.
+    """
 
     X: Parts
     others: dict[str, list[Any]]
     columns: Columns
     response: Response
+    keep: Keep | None = None
 
     @classmethod
     def of(cls, X: Any, intercept: bool, response: Response, **others: Any) -> "Cluster":
@@ -49,9 +54,12 @@ class Cluster(Blocks):
             X, others[name] = X.beside(name, value)
         return replace(self, X=X, others=others)
 
+    def where(self, keep: Keep) -> "Cluster":
+        return replace(self, keep=keep)
+
     def reduce(self, work: Work, merge: Merge = add) -> Any:
         read = partial(_read, self.columns, self.response, list(self.others))
-        job = partial(_on_block, read, partial(apply, work, self.keep))
+        job = partial(_on_block, read, self.keep, work)
         return reduced(job, merge, self.X.tasks, *self.others.values())
 
 
@@ -90,8 +98,12 @@ def _naming(place: int) -> Iterator[None]:
         raise InputError(f"In row block {place}: {error}") from None
 
 
-def _on_block(read: Callable[..., Block | None], work: Work, place: int, *parts: Any) -> Any:
-    return None if (block := read(place, *parts)) is None else work(block)
+def _on_block(
+    read: Callable[..., Block | None], keep: Keep | None, work: Work, place: int, *parts: Any
+) -> Any:
+    if (block := read(place, *parts)) is None:
+        return None
+    return apply(work, block if keep is None else block._replace(s=block.s * keep(block)))
 
 
 def _read(

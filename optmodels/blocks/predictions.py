@@ -46,8 +46,7 @@ def _in_blocks(function: Callable[[Any, Any], Array], X: Array, offset: Any, lin
     brings its own threads."""
 
     def work(rows: slice) -> Array:
-        tile = np.array(X[rows], subok=False, copy=True if is_mapped(X) else None)
-        return function(tile, None if offset is None else offset[rows])
+        return function(X[rows], None if offset is None else offset[rows])
 
     parts = threads.slices(len(X), TILE // X.shape[1] + 1) if linear else cut(X)
     try:

@@ -87,10 +87,8 @@ class Condensed:
 
 
 def scatter_of(block: Block, coding: Any = None) -> Scatter:
-    """An offset is one more column, after y."""
     weights = None if (block.s == 1).all() else block.s
-    y = block.y if block.offset is None else np.c_[block.y, block.offset]
-    return Scatter.of(block.X, y, weights, careful=True, coding=coding)
+    return Scatter.of(block.X, _responses(block), weights, careful=True, coding=coding)
 
 
 def _tally(coding: Any, block: Block) -> tuple[Scatter, tuple[int, ...], dict[int, Array]]:
@@ -157,6 +155,7 @@ class CondensedRegression(Regression):
 
 
 def _responses(block: Block) -> Array:
+    """An offset is one more column, after y."""
     return np.column_stack([block.y] if block.offset is None else [block.y, block.offset])
 
 

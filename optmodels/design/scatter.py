@@ -12,9 +12,7 @@ from optmodels.arrays import Array, Matrix, or_one
 from optmodels.design.factor import amplification, cholesky, triangularise
 from optmodels.design.matrix import Design
 from optmodels.design.regression import Regression
-
-# Up to this condition number, a Gram matrix keeps ten digits.
-GRAM_LIMIT = 1e3
+from optmodels.design.spectrum import GRAM_LIMIT
 
 
 @dataclass(frozen=True)

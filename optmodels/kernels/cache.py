@@ -7,14 +7,6 @@ from optmodels.arrays import Array
 from optmodels.kernels.matrix import TILE, KernelMatrix
 
 BUDGET = 2**29
-# The share of the available memory that one store may take: other threads keep their own, and the
-# solver needs the rest.
-SHARE = 0.25
-
-
-def allowance(size: int) -> int:
-    """How many of so many bytes may go to something that only saves time."""
-    return size if size <= SHARE * memory.ALWAYS else min(size, int(SHARE * memory.available()))
 
 
 class RowCache:
@@ -24,7 +16,7 @@ class RowCache:
         """There is room for at least `least` rows, if memory allows."""
         n, kind = K.shape[0], K.block(slice(1), slice(1)).dtype
         row = n * kind.itemsize
-        room = max(allowance(row * min(n, max(BUDGET // row, least))) // row, 1)
+        room = max(memory.allowance(row * min(n, max(BUDGET // row, least))) // row, 1)
         self.K, self.rows = K, np.empty((room, n), kind)
         self.slot, self.owner, self.used = (
             np.full(n, -1),

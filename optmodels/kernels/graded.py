@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from optmodels import memory
 from optmodels.arrays import ROUNDING, Array, Matrix, dense, or_one, squared_norms
 from optmodels.kernels.base import Kernel
-from optmodels.kernels.cache import allowance
 from optmodels.kernels.products import Polynomial
 
 # Values of K this far above its constant term leave its small terms under half their digits.
@@ -66,7 +66,7 @@ def graded(kernel: Kernel, X: Matrix, weights: Array, intercept: bool) -> Kernel
         a0 + kernel.a1 * squared_norms(X).max() <= WIDE_RANGE ** (1 / kernel.degree) * (a0 or 1.0)
         or count > max(n, MOST_FEATURES)
         or (entries := int(n * max(count, p))) > MOST_ENTRIES
-        or allowance(8 * entries) < 8 * entries
+        or not memory.affords(8 * entries)
     ):
         return kernel
     X, slope = dense(X[weights > 0]), math.sqrt(kernel.a1)

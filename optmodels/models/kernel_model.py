@@ -13,7 +13,6 @@ from optmodels.caching import cached_property
 from optmodels.errors import InputError
 from optmodels.fits.base import Expansion, FeatureExpansion
 from optmodels.kernels.base import CHECK_COPIES, as_kernel, require_symmetric, semidefinite
-from optmodels.kernels.cache import allowance
 from optmodels.kernels.matrix import APPROXIMATE, KernelMatrix, stored
 from optmodels.kernels.nystroem import LOWER_RANK, Landmarks
 from optmodels.kernels.products import Linear
@@ -74,7 +73,7 @@ class KernelModel(Model):
         if self.featured or self.n > MOST_STORED or self.stores_kernel:
             return self
         K, size = self.K, 8 * self.n**2
-        if 0 < K.cost < DEAR or allowance(size) < size:
+        if 0 < K.cost < DEAR or not memory.affords(size):
             return self
         return self._with(K=stored(K.toarray(symmetric=True)), stores_kernel=True)
 

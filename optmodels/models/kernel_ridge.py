@@ -10,7 +10,6 @@ from optmodels.arrays import EPS, ROUNDING, TINY, Array, excess, or_one
 from optmodels.caching import cached_property
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit, PenalisedFit
-from optmodels.kernels.cache import allowance
 from optmodels.kernels.graded import GradedPolynomial, graded
 from optmodels.kernels.products import Polynomial
 from optmodels.models.kernel_model import EIGEN_COPIES, KernelModel
@@ -68,7 +67,7 @@ class KernelRidge(KernelModel):
         vars(self)["kernel"] = graded(self.kernel, self.X, self.weights, self.intercept)
         # Folds that each need much of the memory take turns, or both would find room for one.
         size = 8 * self.extent if self.featured else 8 * EIGEN_COPIES * self.n**2
-        if self.thread_safe and not self.linear and allowance(size) < size:
+        if self.thread_safe and not self.linear and not memory.affords(size):
             self.thread_safe = False
         self._options = {"kernel": kernel, "lam": self.lam, "intercept": intercept}
 

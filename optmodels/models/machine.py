@@ -5,13 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from optmodels import validation
+from optmodels import memory, validation
 from optmodels.arrays import EPS, Array, denoised
 from optmodels.caching import cached_property
 from optmodels.design.matrix import Design
 from optmodels.errors import InputError
 from optmodels.fits.svm import SVMFit
-from optmodels.kernels.cache import allowance
 from optmodels.kernels.matrix import KernelMatrix
 from optmodels.kernels.products import Linear, Polynomial
 from optmodels.models.box_qp import BoxQP
@@ -54,7 +53,7 @@ class Machine(KernelModel):
             return self.design
         if isinstance(self.kernel, Polynomial):
             entries = max(self.n, 500) * self.kernel.count(self.X.shape[1])
-            if entries > MOST_FEATURES or allowance(8 * int(entries)) < 8 * entries:
+            if entries > MOST_FEATURES or not memory.affords(8 * int(entries)):
                 return None
         elif not self.low_rank:
             return None

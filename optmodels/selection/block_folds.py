@@ -15,7 +15,7 @@ from optmodels.design.condensed import COPIES, Condensed, scatter_of
 from optmodels.design.matrix import TILE_ROWS
 from optmodels.design.scatter import Scatter
 from optmodels.errors import InputError
-from optmodels.measures import RowWise
+from optmodels.measures import RowWise, mse
 from optmodels.models.base import Model
 from optmodels.selection.folds import are_pairs, fold_count, holdout_count
 from optmodels.selection.shuffle import Shuffle
@@ -82,8 +82,7 @@ class BlockFolds:
         rows, weights = part.rows(centred=True)
         rows += part.scatter.means
         y = rows[:, p] - rows[:, -1] if self.source.has_offset else rows[:, p:]
-        errors = np.square(y.reshape(-1, *self.source.y_shape) - scores(rows[:, :p]))
-        return errors.reshape(len(errors), len(rows), -1).sum(axis=2) @ weights / weights.sum()
+        return mse(y.reshape(-1, *self.source.y_shape), scores(rows[:, :p]), weights)
 
     def losses(self, measure: RowWise, scores: Sequence[Scores]) -> Array:
         """One pass for each tested fold's weighted means of the rows' loss, and of its square."""

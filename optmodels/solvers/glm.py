@@ -75,10 +75,11 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
             path_end(model, B if capped else None, model.explained(losses) if default else None)[1]
         )
 
-    follow = partial(trace_path, problem, MARGIN * tol)
+    stop = enough if default or capped else None
     if isinstance(problem, BlockLoss):
-        follow = partial(BlockNewton(problem, MARGIN * tol).follow)
-    trace = follow(lams[order], enough if default or capped else None)
+        trace = BlockNewton(problem, MARGIN * tol).follow(lams[order], stop)
+    else:
+        trace = trace_path(problem, MARGIN * tol, lams[order], stop)
     B, levels, order = trace.B, trace.levels, order[: len(trace.B)]
     if default and (problem.penalty.l1 > 0).any():  # at the first penalty, only rounding moves them
         B[0, problem.penalty.l1 > 0] = 0.0

@@ -7,11 +7,11 @@ from itertools import chain
 
 import numpy as np
 
+from optmodels import memory
 from optmodels.arrays import Array, or_one, read_only
 from optmodels.design.factor import orthonormal
 from optmodels.design.matrix import Design
 from optmodels.errors import ConvergenceError, InputError
-from optmodels.kernels.cache import allowance
 from optmodels.kernels.matrix import pivoted_cholesky
 from optmodels.models.box_qp import BoxQP
 from optmodels.models.machine import Machine
@@ -77,7 +77,7 @@ def smo(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
             # What is left is a small step, whose error in float32 is as much smaller.
             solver.start(solver.a, exactly=aim < tol / 2)
             aim /= 4
-        entries = allowance(8 * MOST_FEATURE_ENTRIES) // 8
+        entries = memory.allowance(8 * MOST_FEATURE_ENTRIES) // 8
         rank = min(
             int(np.sqrt(work / (INTERIOR_POINT_COST * len(problem)))), entries // len(problem)
         )
