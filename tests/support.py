@@ -8,8 +8,6 @@ import numpy as np
 import pytest
 from hypothesis import strategies
 
-from optmodels import ConvergenceError
-
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
 
 GENERIC = ["osqp", "clarabel", *["ecos"] * (find_spec("ecos") is not None)]
@@ -51,11 +49,6 @@ def regression(seed=0, n=60, p=6):
 def classification(seed=0, n=80, p=3):
     X, y = regression(seed, n, p)
     return X, np.where(y > np.median(y), 1, -1)
-
-
-def uncertified(reason):
-    """The mark of a known ConvergenceError; a wrong answer still fails."""
-    return pytest.mark.xfail(raises=ConvergenceError, reason=reason, strict=False)
 
 
 def values(fit, X):

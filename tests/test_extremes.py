@@ -8,7 +8,7 @@ import optmodels as om
 from tests import problems
 from tests.catalogue import MODELS
 from tests.objectives import evaluate
-from tests.support import assert_close, regression, uncertified, values
+from tests.support import assert_close, regression, values
 from tests.verdicts import SOUND, verdict
 
 NUMERIC = [name for name, entry in MODELS.items() if entry.numeric]
@@ -76,7 +76,7 @@ def test_squared_loss_at_both_ends_of_the_penalty(name, shape):
         ("kernel machine", {"lam": 1e-6}),
         ("svr", {"C": 1e9, "epsilon": 0}),
         ("nu svr", {"C": 1e5}),
-        pytest.param("nu svr", {"C": 1e9}, marks=uncertified("an enormous C on an exact fit")),
+        ("nu svr", {"C": 1e9}),
     ],
 )
 @pytest.mark.parametrize("shape", [(20, 4), (8, 20)])

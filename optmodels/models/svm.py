@@ -255,9 +255,9 @@ class HardMarginSVM(Classifier):
             apart = design.tdot(a)
             squared, meet = float(apart @ apart), (np.abs(apart) <= allowed).all()
             point = design.tdot(weights * positive) + design.centre if self.linear else None
-        else:
-            squared = abs(a @ self.K.symmetric_times(a))
-            meet = squared <= np.abs(a) @ self.product_noise(a)
+        else:  # K cannot tell hulls that meet from those that its rounding brings together
+            squared, meet = abs(a @ self.K.symmetric_times(a)), False
+            last_resort |= bool(squared <= np.abs(a) @ self.product_noise(a))
         if meet:
             where = "" if self.linear else " in feature space, to within rounding"
             fault = f": their convex hulls meet{where}"

@@ -1,5 +1,7 @@
 """Support vector regression, and the one-class SVM."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from optmodels.models.box_qp import BoxQP
 from optmodels.models.machine import Machine, hinge_fields
 from optmodels.models.machine_certificate import Primal
 from optmodels.models.svm import read_bias
+from optmodels.solution import Solution
 
 
 class Regressor(Machine):
@@ -112,6 +115,22 @@ class NuSVR(Regressor):
     def problem(self) -> BoxQP:
         half = self.C * self.nu * self.costs.sum() / 2
         return self._tube(0.0, [half, -half])
+
+    def problems(self) -> Iterator[BoxQP]:
+        """Where the tube closes, Σα ≤ C·ν·Σs does not bind. To fill it, both of a row's variables
+        grow and their difference loses its digits, which it keeps in the problem for ε = 0."""
+        yield self.problem
+        yield self._tube(0.0, [0.0])
+
+    def judge(self, solution: Solution, tol: float) -> Any:
+        """A dual point for ε = 0 bounds this objective too, if its Σα is within the limit. One
+        under half of it stays so when it is balanced."""
+        if np.abs(solution.dual).sum() >= self.C * self.nu * self.costs.sum() / 2:
+            return super().judge(solution, tol)
+        closed = self._tube(0.0, [0.0])
+        return self.judge_feasible(
+            closed, replace(solution, dual=closed.feasible(solution.dual)), tol
+        )
 
 
 class OneClassSVM(Machine):

@@ -12,6 +12,9 @@ from optmodels.models.svm import HardMarginSVM
 from optmodels.solvers.interior_point import InteriorPoint
 from optmodels.solvers.linear import Linear
 
+# A cap that can be lowered by this factor is worth solving again for.
+LOOSE = 1e3
+
 
 def hard_margin(
     model: HardMarginSVM, linear: Linear, to_coef: Callable[[Array], Any]
@@ -20,18 +23,39 @@ def hard_margin(
 
     `to_coef` gives the weights of the model's own features, if it has any.
     """
-    beta, a = _separator(model, linear)
+    beta, closest = _separator(model, linear)
+    duals = [closest]
     if beta is not None:
         cap = 2 * float(beta @ beta)  # any separator's ‖β‖² exceeds the optimum's, which is Σα
-        if model.explicit is None:  # multipliers any larger show hulls a rounding error apart
-            cap = min(cap, 1 / (EPS * model.K.diagonal.max()))
-        for w, a in _capped(linear, cap).solutions():
+        size = model.K.diagonal.max() if model.explicit is None else 0.0
+        for w, a in _tightening(linear, min(cap, 1 / (EPS * size)) if size else cap):
             yield w, a
+            duals = [a]
         if (coef := to_coef(beta)) is not None:
             design = model.feature_design
             if ROUNDING * design.raw_norms @ np.abs(coef) < MOST_NOISE * design.total**0.5:
                 return  # the separator is a true one
-    model.refute(linear.box.by_row(np.abs(a), model.n), last_resort=True)
+        if size:  # a multiplier that reaches this cap shows hulls whose margin rounding blurs
+            duals += [a for _, a in _capped(linear, MOST_NOISE / (ROUNDING * size)).solutions()]
+    for a in duals:
+        model.refute(linear.box.by_row(np.abs(a), model.n), last_resort=True)
+
+
+def _tightening(linear: Linear, cap: float) -> Iterator[tuple[Array, Array]]:
+    """Solutions under this cap. One far above the multipliers costs them their digits, so each
+    better separator that turns up sets another."""
+    last = np.inf
+    while cap < last / LOOSE:
+        last = cap
+        for w, a in _capped(linear, last).solutions():
+            yield w, a
+            if (margin := _margin(linear, linear.errors(w))) > 0.1:
+                cap = min(cap, 2 * float(w[:-1] @ w[:-1]) / margin**2)
+
+
+def _margin(linear: Linear, e: Array) -> float:
+    """The least y·f."""
+    return float((1 - linear.box.target * e).min())
 
 
 def _capped(linear: Linear, cap: float) -> Linear:
@@ -53,7 +77,7 @@ def _separator(model: HardMarginSVM, linear: Linear) -> tuple[Array | None, Arra
         solver = InteriorPoint(hinge, careful=careful)
         duals: list[Array] = []
         for _ in solver.iterate():
-            if (margin := (1 - box.target * solver.e).min()) > 0.1:
+            if (margin := _margin(linear, solver.e)) > 0.1:
                 return solver.w[:-1] / margin, closest
             duals = [np.abs(solver.a), *duals[:5]]
             if (apart := np.linalg.norm(hinge.A @ solver.a) / (duals[0].sum() or 1.0)) < least:

@@ -74,16 +74,21 @@ class InteriorPoint:
         problem, loops, n = self.problem, compiled.barrier, len(self.a)
         A, ridge, root, work = for_loops(problem.A), problem.ridge, np.empty(n), np.empty((7, n))
         tied, floor, side = bool(ridge.any()), 0.0, problem.totals
+        # With no targets the objective is −½‖β‖², however large |a|·|e| is beside it.
+        by_norm = self.careful and tied and not problem.target.any()
         for _ in range(MOST_ITERATIONS):
             progress.beat()
+            if self.careful:  # updates keep the rounding errors of e's first, larger values
+                self.e = problem.target - self.w @ problem.A
             total, size = loops.weigh(
                 self.point, problem.lower, problem.upper, self.e, self.a, root
             )
             if tied:
-                size += (pull := ridge * self.w) @ self.w
+                size = size * (not by_norm) + (pull := ridge * self.w) @ self.w
                 side = pull + problem.totals
             # An objective of zero must end too; under a ridge term a true one can be tiny.
-            floor = floor or (size + total) * (EPS**2 if tied and problem.target.any() else EPS)
+            tiny = by_norm or (tied and problem.target.any())
+            floor = floor or (size + total) * (EPS**2 if tiny else EPS)
             if not size < np.inf:
                 return
             self.gap = total / (size + floor or 1.0)

@@ -40,10 +40,10 @@ MOST_TWIN_ENTRIES = 10**5
 
 
 def automatic(model: Machine, tol: float) -> Iterator[Solution]:
-    problem = model.problem
-    if model.featured and problem.channels is None:
-        yield from _featured(model, problem, tol)
-    yield from smo(model, problem, tol)
+    for problem in model.problems():
+        if model.featured and problem.channels is None:
+            yield from _featured(model, problem, tol)
+        yield from smo(model, problem, tol)
     if model.featured and model.extent <= MOST_TWIN_ENTRIES and not problem.hard:
         with suppress(ConvergenceError, InputError):  # the best answer so far says more
             yield from by_clarabel("svm.primal", model)
@@ -142,7 +142,7 @@ def _on_features(
             guess = linear.levelled(guess[: design.p])
         points = linear.solutions(guess, band)
     for w, a in chain(points, _without_margin(linear)):
-        yield Solution("interior point", to_coef(w[: design.p]), dual=a)
+        yield Solution("interior point", to_coef(w[: design.p] * (design.norms > 0)), dual=a)
 
 
 def _without_margin(linear: Linear) -> Iterator[tuple[Array, Array]]:
