@@ -54,11 +54,13 @@ class Table:
 
     def _lines(self, place: Callable[[str, int, bool], str]) -> list[tuple[str, ...]]:
         """The header and the rows; `place` gets each cell, its width, and whether it is text."""
-        placed = []
+        placed: list[list[str]] = []
         for name in _ends(list(self.columns), MOST_COLUMNS):
-            rows = _ends(self.columns[name or next(iter(self.columns))], self.most_rows, "...")
-            rows = rows if name else ["..."] * len(rows)
-            cells = [name or "...", *(cell(row, self.formats.get(name, ".6g")) for row in rows)]
+            if name is None:
+                placed.append([place("...", 3, True)] * len(placed[0]))
+                continue
+            rows = _ends(self.columns[name], self.most_rows, "...")
+            cells = [cell(name), *(cell(row, self.formats.get(name, ".6g")) for row in rows)]
             width, left = max(map(len, cells)), all(isinstance(row, str) for row in rows)
             placed.append([place(text, width, left) for text in cells])
         return list(zip(*placed, strict=True))

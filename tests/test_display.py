@@ -101,3 +101,8 @@ def test_an_error_ends_the_bar(monkeypatch):
         om.cross_validate(om.HardMarginSVM(X[:, :1], np.arange(len(y)) % 2))
     WORK["Path"]()
     assert "Path" in sys.stderr.getvalue()
+
+
+def test_a_column_with_an_empty_name_is_shown():
+    fit = om.solve(om.LeastSquares([[1]], pd.DataFrame({"": [2], "b": [3]})))
+    assert repr(fit).splitlines()[3].split() == ["x0", "2", "3"]
