@@ -68,7 +68,7 @@ class Coding:
         import narwhals.stable.v2 as nw
 
         table, levels = wrapped(name, frame), {}
-        for source, kind in () if _is_plain(frame) else table.schema.items():
+        for source, kind in () if is_numeric(frame) else table.schema.items():
             if kind in (nw.String, nw.Categorical, nw.Enum):
                 levels[source] = _levels(name, table.get_column(source))
         return cls.of(name, tuple(table.columns), levels, intercept)
@@ -78,7 +78,8 @@ class Coding:
         cls, name: str, sources: tuple[Any, ...], levels: dict[Any, Any], intercept: bool
     ) -> "Coding":
         coding = cls(sources, levels, None if intercept else next(iter(levels), None))
-        if levels and len(set(names := coding.names)) < len(names):
+        renamed = levels or set(map(type, sources)) != {str}
+        if renamed and len(set(names := coding.names)) < len(names):
             ((twice, _),) = Counter(names).most_common(1)
             raise InputError(f"{name} would have two columns named {twice!r}; rename one.")
         return coding
@@ -116,7 +117,7 @@ class Coding:
         table = wrapped(name, frame)
         if tuple(table.columns) != self.sources:
             table = table[:, self.places(name, table.columns)]
-        if not self.levels and _is_plain(native := table.to_native()):
+        if not self.levels and is_numeric(native := table.to_native()):
             return native.to_numpy(np.float64) if is_labelled(native) else table.to_numpy()
         n, widths = len(table), self.widths
         starts, p = np.cumsum([0, *widths]), sum(widths)
@@ -141,7 +142,7 @@ class Coding:
         return csr_array((values[rows, kept], (rows, places[rows, kept])), (n, p))
 
 
-def _is_plain(frame: Any) -> bool:
+def is_numeric(frame: Any) -> bool:
     """Whether the frame's own library turns it into numbers in one step."""
     if is_labelled(frame):
         return all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in {*frame.dtypes})

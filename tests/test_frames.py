@@ -219,3 +219,26 @@ def test_options_may_name_their_columns():
 
 def test_a_kernel_matches_columns_by_name():
     assert_close(GAUSSIAN(FRAME, FRAME.iloc[:5, ::-1]), GAUSSIAN(coded(False))[:, :5])
+
+
+def test_names_that_print_alike_are_refused():
+    with pytest.raises(om.InputError, match="two columns named '1'"):
+        om.LeastSquares(pd.DataFrame({1: [1, 2], "1": [3, 5]}), [1, 2])
+
+
+@pytest.mark.parametrize("order", [1, 3])
+@pytest.mark.parametrize("library", [pd, pl])
+def test_an_autoregression_predicts_the_frame_that_it_was_fitted_on(library, order):
+    series = library.DataFrame({"heat": Y})
+    fit = om.solve(om.AutoRegression(series, order))
+    assert_close(fit.predict(series), Y[order:] - fit.residuals)
+    lags = library.DataFrame({f"lag {k}": Y[order - k : N - k] for k in range(order, 0, -1)})
+    assert_close(fit.predict(lags), Y[order:] - fit.residuals)
+
+
+def test_weights_for_an_autoregressions_targets_follow_their_labels():
+    series, weights = pd.Series(Y), pd.DataFrame({"w": np.arange(N) % 3 + 1.0})
+    whole, short = (om.AutoRegression(series, 2, sample_weight=w) for w in (weights, weights[2:]))
+    assert_close(om.solve(short).coef, om.solve(whole).coef)
+    with pytest.raises(om.InputError, match="index is in another order"):
+        om.AutoRegression(series, 2, sample_weight=weights[:1:-1])

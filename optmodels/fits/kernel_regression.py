@@ -10,6 +10,7 @@ from optmodels import validation
 from optmodels.arrays import Array
 from optmodels.errors import InputError
 from optmodels.fits.base import Fit
+from optmodels.frames import column_names
 
 
 def lags(series: Array, order: int) -> Array:
@@ -41,10 +42,15 @@ class AutoRegressionFit(Fit):
     recent: Array
 
     def predict(self, X: Any) -> Array:
-        """One-step predictions: of series[order:] for a series, or from each row of lags."""
-        if validation.as_array("X", X).ndim == 1:
+        """One-step predictions: of series[order:] for a series, or from each row of lags.
+
+        One column is a series, unless it is named "lag 1", or is an array and the order is 1.
+        """
+        shape, names = validation.as_array("X", X).shape, column_names(X)
+        lagged = self.order == 1 if names is None else names == ("lag 1",)
+        if len(shape) == 1 or (shape[1:] == (1,) and not lagged):
             X = lags(read_series(X, self.order, "X"), self.order)
-        return self.scores(self.read(validation.numbers("X", X)))
+        return self.scores(self.read(X))
 
     def forecast(self, steps: int, history: Any = None) -> Array:
         """The next values after `history`, or after the training series, each built on the last."""

@@ -10,7 +10,7 @@ from optmodels.arrays import Array, Index
 from optmodels.columns import Columns
 from optmodels.fits.base import Fit
 from optmodels.fits.kernel_regression import AutoRegressionFit, lags, read_series
-from optmodels.frames import Coding, index_of
+from optmodels.frames import Coding, index_of, require_aligned
 from optmodels.models.base import Model
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.models.penalised import Ridge
@@ -56,23 +56,27 @@ class AutoRegression(Model):
     ) -> None:
         self.order = order = validation.integer("order", order)
         self.y, self.index = read_series(series, order), index_of(series)
-        self.require_aligned("sample_weight", sample_weight)
-        if sample_weight is not None and np.shape(sample_weight) == (len(self.y) - order,):
-            sample_weight = np.r_[
-                np.zeros(order), validation.numbers("sample_weight", sample_weight)
-            ]
-        self.sample_weight = validation.weights(sample_weight, len(self.y))
+        self.sample_weight = self._read_weights(sample_weight)
         weights = None if self.sample_weight is None else self.sample_weight[order:]
-        self.X, self.columns = (
-            lags(self.y, order),
-            Columns((order,), Coding(tuple(f"lag {k + 1}" for k in range(order)), {})),
-        )
+        names = tuple(f"lag {k + 1}" for k in range(order))
+        self.X, self.columns = lags(self.y, order), Columns((order,), Coding(names, {}))
         data, lam = (self.X, self.y[order:]), validation.scalar("lam", lam)
         common: dict[str, Any] = {"lam": lam, "sample_weight": weights, "intercept": intercept}
         self.inner = (
             Ridge(*data, **common) if kernel is None else KernelRidge(*data, kernel, **common)
         )
         self._options = {"order": order, "lam": lam, "kernel": kernel, "intercept": intercept}
+
+    def _read_weights(self, given: Any) -> Array | None:
+        """A weight for each value, from one for each value or one for each target."""
+        if given is None:
+            return None
+        weights = validation.numbers("sample_weight", given)
+        skipped = self.order if weights.shape[:1] == (len(self.y) - self.order,) else 0
+        times = None if self.index is None else self.index[skipped:]
+        require_aligned(series=times, sample_weight=index_of(given))
+        weights = validation.per_row("sample_weight", weights, len(self.y) - skipped)
+        return validation.weights(np.r_[np.zeros(skipped), weights], len(self.y))
 
     @property
     def core(self) -> Model:
