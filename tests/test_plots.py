@@ -288,3 +288,45 @@ def test_bad_input_is_named_and_opens_no_figure(call, message):
     with pytest.raises(om.InputError, match=message):
         call()
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.date_range("2020", periods=63, freq="MS"),
+        pd.DatetimeIndex(pd.bdate_range("2020", periods=63).tolist()),
+        pd.period_range("2020", periods=63, freq="Q"),
+        pd.date_range("2020-03-28", periods=63, freq="h", tz="Europe/Paris"),
+        pd.Index(1990 + np.arange(63) / 4),
+    ],
+    ids=["months", "working days", "quarters", "summer time", "years"],
+)
+def test_a_forecast_carries_a_calendar_on(ax, times):
+    series = pd.DataFrame({"heat": y}, times[:60])
+    plots.forecast(om.solve(om.AutoRegression(series, 2)), series, 3, ax)
+    times = times.to_timestamp() if isinstance(times, pd.PeriodIndex) else times
+    times = times.tz_localize(None) if isinstance(times, pd.DatetimeIndex) else times
+    assert_array_equal(drawn(ax, "forecast")[0].get_xdata(), times[60:])
+    assert ax.get_ylabel() == "heat"
+
+
+def test_irregular_dates_give_way_to_positions(ax):
+    series = pd.Series(y, pd.to_datetime(np.arange(60) ** 2, unit="D"))
+    plots.forecast(om.solve(om.AutoRegression(series, 2)), series, 2, ax)
+    assert_array_equal(points(ax, "forecast")[:, 0], [60, 61])
+
+
+def test_fitted_finds_responses_by_name(ax):
+    Y = pd.DataFrame({"up": y, "down": -y})
+    fit = om.solve(om.LeastSquares(X, Y))
+    plots.fitted(fit, X, Y[["down", "up"]], ax)
+    assert_allclose(points(ax, "up"), np.c_[y, fit.predict(X)[:, 0]])
+
+
+def test_an_empty_name_stays_empty(ax):
+    frame = pd.DataFrame(MOONS, columns=["", "b"])
+    assert legend(plots.path(om.path(om.Lasso(frame, y)), ax)) == ["", "b"]
+    assert legend(plots.fitted(om.solve(om.Ridge(x, frame, 1)), x, frame, ax)) == ["", "b"]
+    labels = np.array(["", "b"])[SIDE]
+    fit = om.solve(om.SoftMarginSVM(MOONS, labels))
+    assert legend(plots.boundary(fit, MOONS, labels, ax))[:2] == ["", "b"]

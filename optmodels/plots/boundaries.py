@@ -67,7 +67,9 @@ def boundary(fit: Any, X: Any, y: Any = None, ax: Axes | None = None) -> Axes:
         if k or len(labels) > 2:
             _contour(ax, sides, side, 0, BOUNDARY)
         look = canvas.dots(len(points), marker=MARKERS[k % len(MARKERS)], zorder=3)
-        shown.append(ax.scatter(*points[members == k].T, color=f"C{k}", label=label, **look))
+        shown.append(
+            canvas.named(ax.scatter(*points[members == k].T, color=f"C{k}", **look), label)
+        )
     shown.append(Line2D([], [], **BOUNDARY))
 
     if not one_class:

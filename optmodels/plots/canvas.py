@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from optmodels.arrays import Array
 from optmodels.errors import InputError
+from optmodels.frames import column_names
 
 # Users' names are neither mathtext nor TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -58,6 +59,12 @@ def legend(
         text.set(text=artist.get_label(), **LITERAL)
 
 
+def named(artist: Artist, name: str) -> Artist:
+    """Label an artist once it is drawn, since matplotlib would replace "" by a name of its own."""
+    artist.set_label(name)
+    return artist
+
+
 def dots(count: int, area: float = 1.0, **more: Any) -> dict[str, Any]:
     """Scatter options under which `count` points stay distinct."""
     size = area * max(3.0, 22 * min(1.0, CROWD / count))
@@ -65,8 +72,9 @@ def dots(count: int, area: float = 1.0, **more: Any) -> dict[str, Any]:
 
 
 def name_of(values: Any, default: str) -> str:
-    """A series' own name, if it has one."""
-    name = getattr(values, "name", None)
+    """The name of a series or of a frame's only column, if it has one."""
+    names = column_names(values) or [getattr(values, "name", None)]
+    name = names[0] if len(names) == 1 else None
     return default if name is None or name == "" else str(name)
 
 

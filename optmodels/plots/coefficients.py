@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
@@ -27,7 +26,7 @@ def path(path: Path, ax: Axes | None = None, *, response: Any = None) -> Axes:
     ax
         Where to draw; a new figure by default.
     response
-        Draw only this one of a fit's `outputs`: a class, a pair of classes, or a column of y.
+        Draw only this one of a fit's `outputs`: a class, a column of y, or "b against a".
     """
     canvas.require("path", path, Path, "the result of om.path(model)")
     curves, names = _curves(path, response)
@@ -44,7 +43,7 @@ def path(path: Path, ax: Axes | None = None, *, response: Any = None) -> Axes:
         named, rest = named[reach[named] > 0], rest[reach[rest] > 0]
     ax.axhline(0, color="black", lw=0.6)
     marker = "." if len(x) <= canvas.MOST_NAMED else ""
-    shown: list[Artist] = [ax.plot(x, curves[j], marker=marker, label=names[j])[0] for j in named]
+    shown = [canvas.named(ax.plot(x, curves[j], marker=marker)[0], names[j]) for j in named]
     if len(rest):
         others = LineCollection(
             [np.c_[x, curves[j]] for j in rest],

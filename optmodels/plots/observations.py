@@ -7,7 +7,7 @@ import numpy as np
 from optmodels import validation
 from optmodels.arrays import Array, or_one
 from optmodels.errors import InputError
-from optmodels.frames import index_of, require_aligned
+from optmodels.frames import column_names, index_of, require_aligned
 
 
 def class_positions(classes: Array, X: Any, y: Any, rows: int) -> Array:
@@ -32,6 +32,9 @@ def observed(fit: Any, X: Any, y: Any, shape: tuple[int, ...]) -> Array:
     ):
         return class_positions(fit.classes, X, y, rows)[:, None].astype(float)
     values = validation.vector("y", y, rows, several=True).reshape(rows, -1)
+    given, own = column_names(y), fit.columns.responses
+    if given and own and set(given) == set(own):
+        values = values[:, [given.index(name) for name in own]]
     if binomial and values.shape[1] == 2:
         return values[:, 1:] / or_one(values.sum(axis=1, keepdims=True))
     if values.size != np.prod(shape):

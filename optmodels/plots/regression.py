@@ -15,6 +15,7 @@ from optmodels.fits.base import Fit
 from optmodels.fits.glm import GLMFit
 from optmodels.fits.kernel_regression import AutoRegressionFit
 from optmodels.fits.svm import ClassifierFit, OneClassFit, RegressorFit
+from optmodels.frames import column_names
 from optmodels.plots import canvas
 from optmodels.plots.observations import observed
 from optmodels.selection.path import Path
@@ -31,7 +32,7 @@ def fitted(fit: Any, X: Any, y: Any, ax: Axes | None = None, *, offset: Any = No
     fit
         A regression. A GLM is drawn on the scale of y, and an SVR's curve with its tube.
     X, y
-        Any rows and their responses, of which there may be several.
+        Any rows and their responses, of which there may be several; a frame's go by name.
     ax
         Where to draw; a new figure by default.
     offset
@@ -48,17 +49,17 @@ def fitted(fit: Any, X: Any, y: Any, ax: Axes | None = None, *, offset: Any = No
     predicted = fit.predict(X, offset=offset) if glm else fit.predict(X)
     values, name = observed(fit, X, y, predicted.shape), canvas.name_of(y, "y")
     several = values.shape[1] > 1
-    names = [str(column) for column in getattr(y, "columns", [])]
-    names = names if several and names else [f"y{k}" for k in range(values.shape[1])]
+    own = fit.columns.responses or column_names(y) or [f"y{k}" for k in range(values.shape[1])]
+    names = list(map(str, own))
     dots = canvas.dots(values.size, alpha=0.6)
 
     shown: list[Artist] = []
-    from_series = isinstance(fit, AutoRegressionFit) and np.ndim(X) == 1
+    from_series = isinstance(fit, AutoRegressionFit) and len(predicted) < np.shape(X)[0]
     if from_series or offset is not None or (rows := fit.read(X)).shape[1:] != (1,):
         ax = canvas.axes(ax, f"observed {name}", f"fitted {name}")
         for k, column in enumerate(predicted.reshape(values.shape).T):
-            label = names[k] if several else "rows"
-            shown.append(ax.scatter(values[:, k], column, color=f"C{k}", label=label, **dots))
+            points = ax.scatter(values[:, k], column, color=f"C{k}", **dots)
+            shown.append(canvas.named(points, names[k] if several else "rows"))
         ends = [values.min(), values.max()]
         shown += ax.plot(ends, ends, color="black", lw=1, ls="--", label="fitted = observed")
     else:
@@ -70,7 +71,8 @@ def fitted(fit: Any, X: Any, y: Any, ax: Axes | None = None, *, offset: Any = No
             colour = f"C{k}" if several else canvas.GREY
             points = ax.scatter(x, values[:, k], color=colour, label="observed", **dots)
             shown += [] if several else [points]
-            shown += ax.plot(grid, curve, color=f"C{k}", label=names[k] if several else "fitted")
+            (line,) = ax.plot(grid, curve, color=f"C{k}")
+            shown.append(canvas.named(line, names[k] if several else "fitted"))
         if isinstance(fit, RegressorFit):
             edges = curves - fit.epsilon, curves + fit.epsilon
             shown.append(ax.fill_between(grid, *edges, color="C0", alpha=0.15, label="± ε"))

@@ -1,5 +1,6 @@
 """A time series and its forecast."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def forecast(fit: AutoRegressionFit, series: Any, steps: int, ax: Axes | None = 
     fit
         From `om.solve(om.AutoRegression(...))`.
     series : (T,)
-        The training series or any other. An evenly spaced pandas index supplies the times.
+        The training series or any other. A regular pandas index supplies the times.
     steps
         How far to forecast.
     ax
@@ -53,10 +54,24 @@ def forecast(fit: AutoRegressionFit, series: Any, steps: int, ax: Axes | None = 
 
 
 def _times(series: Any, now: int, steps: int) -> Array:
-    """The series' own times carried on, if they are evenly spaced; otherwise positions."""
-    positions = np.arange(now + steps)
-    labels = index_of(series)
-    index = np.asarray(labels.tz_localize(None) if getattr(labels, "tz", None) else labels)
-    if index.dtype.kind in "Mi" and len(gaps := np.unique(np.diff(index))) == 1 and gaps[0]:
-        return index[0] + gaps[0] * positions
+    """The series' own times carried on, if they have a frequency or an even step; or positions."""
+    positions, index = np.arange(now + steps), index_of(series)
+    if index is None or now < 2:
+        return positions
+    index = index.to_timestamp() if hasattr(index, "to_timestamp") else index
+    if index.dtype.kind == "M":
+        import pandas as pd
+
+        index = pd.DatetimeIndex(index)
+        even = index[1] - index[0] if np.ptp(np.diff(index.asi8)) == 0 else None
+        # pandas warns that an inferred frequency will change type; date_range takes either.
+        with warnings.catch_warnings(action="ignore"):
+            step = index.freq or index.inferred_freq or even
+        if not step:
+            return positions
+        return pd.date_range(index[0], periods=len(positions), freq=step).tz_localize(None).values
+    if index.dtype.kind in "iuf":
+        gaps = np.diff(times := index.to_numpy(float))
+        if gaps[0] and np.allclose(gaps, gaps.mean(), atol=0):
+            return times[0] + gaps.mean() * positions
     return positions
