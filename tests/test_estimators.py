@@ -8,8 +8,9 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn import kernel_ridge, linear_model, svm
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -17,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 import optmodels as om
 from optmodels import estimators as ours
+from optmodels.estimators import base
 from tests.support import assert_close, classification, regression
 
 X, y = regression()
@@ -188,3 +190,99 @@ def test_scikit_learn_is_loaded_by_the_estimators_alone():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "pip install scikit-learn" in done.stderr
+
+
+@pytest.mark.parametrize("kind", [ours.SVC, ours.LogisticRegression, ours.GLMNetClassifier])
+@pytest.mark.parametrize("dtype", [str, object])
+def test_class_weight_finds_labels_that_are_digits_in_text(kind, dtype):
+    text = LABELS.astype(str).astype(dtype)
+    expected = kind().fit(X, LABELS, np.where(LABELS == 1, 5, 1))
+    options = {"gamma": expected._kernel.gamma} if kind is ours.SVC else {}
+    found = kind(class_weight={"1": 5}, **options).fit(X, text)
+    assert_close(found.decision_function(X), expected.decision_function(X))
+    with pytest.raises(om.InputError, match="has the key 1, but the classes are"):
+        kind(class_weight={1: 5}).fit(X, text)
+
+
+def test_class_weight_may_name_a_class_that_a_fold_lacks():
+    estimator = fitted(ours.SVC(class_weight={0: 1, 1: 2, 2: 3, 3: 4}))
+    assert estimator.class_weight_.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "changes"),
+    [
+        (ours.GLMNetRegressor("min", n_lams=5), {"lam": 0.1}),
+        (ours.RidgeCV(store_cv_results=True), {"store_cv_results": False}),
+        (ours.OneClassSVM(kernel="linear"), {"kernel": "rbf"}),
+    ],
+    ids=str,
+)
+def test_a_refit_keeps_nothing_of_the_fit_before(estimator, changes):
+    fitted(estimator, pd.DataFrame(X + 3, columns=list("abcdef"))).set_params(**changes)
+    assert vars(fitted(estimator)).keys() == vars(fitted(clone(estimator))).keys()
+
+
+def test_a_refit_that_fails_does_not_pair_new_classes_with_old_coefficients():
+    estimator = ours.LogisticRegression().fit(X, LABELS > 0).set_params(C=-1)
+    with pytest.raises(om.InputError, match="C must be positive"):
+        estimator.fit(X, np.where(LABELS > 0, "a", "b"))
+    assert not hasattr(estimator, "coef_")
+
+
+@pytest.mark.parametrize("name", ["Lasso", "LogisticRegression", "SVC", "SVR", "OneClassSVM"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        X.astype(np.float32),
+        X > 0,
+        csr_array(X.round().astype(np.int8)),
+        pd.DataFrame(X, columns=list("abcdef")).assign(a=X[:, 0] > 0, b=X[:, 1].astype(int)),
+    ],
+    ids=["float32", "bool", "sparse", "frame"],
+)
+def test_plain_input_skips_scikit_learns_checks_to_the_same_effect(name, rows, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(base, "validate_data", None)
+        quick = fitted(getattr(ours, name)(), rows)
+        predicted = quick.predict(rows)
+    monkeypatch.setattr(base, "plain_rows", lambda X: None)
+    monkeypatch.setattr(base, "plain_target", lambda y: None)
+    checked = fitted(getattr(ours, name)(), rows)
+    assert np.array_equal(predicted, checked.predict(rows))
+    assert vars(quick).keys() == vars(checked).keys()
+    for attribute in ("n_features_in_", "feature_names_in_"):
+        assert repr(getattr(quick, attribute, None)) == repr(getattr(checked, attribute, None))
+
+
+def test_scikit_learns_warnings_are_kept():
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    with pytest.warns(UserWarning, match="fitted with feature names"):
+        fitted(ours.Ridge(), frame).predict(X)
+    with pytest.warns(UserWarning, match="fitted without feature names"):
+        fitted(ours.Ridge()).predict(frame)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "others"),
+    [
+        (ours.GLMNetRegressor, "penalty_factor", 1),
+        (ours.GLMNetClassifier, "upper", np.inf),
+        (ours.ConstrainedRegression, "lower", -np.inf),
+        (ours.ConstrainedRegression, "equality", 0),
+    ],
+)
+def test_parameters_find_a_frames_columns_by_name(kind, name, others):
+    def coef(value):
+        estimator = kind(**{name: (value, 1) if name == "equality" else value})
+        return fitted(estimator, pd.DataFrame(X, columns=list("abcdef"))).coef_
+
+    values = np.arange(1, 7) / 10
+    assert_close(coef(pd.Series(values, list("abcdef"))[::-1]), coef(values))
+    assert_close(coef({"b": 0.2}), coef(np.where(values == 0.2, 0.2, others)))
+
+
+@pytest.mark.parametrize("first", [None, np.nan, 1e200])
+def test_a_bad_target_is_named_before_a_penalty_is_worked_out_from_it(first):
+    with pytest.raises(ValueError, match=r"y (contains NaN|is on a scale)"):
+        ours.ElasticNet().fit(X, [first, *y[1:]])

@@ -184,6 +184,7 @@ def bump(x, z, width):
     [
         *({"kernel": name} for name in ("linear", "rbf", "polynomial", "cosine", "precomputed")),
         {"kernel": "poly", "degree": 2, "gamma": 0.3, "coef0": 0},
+        {"kernel": "poly", "degree": 1.5},
         {"kernel": "laplacian", "gamma": 0.4},
         {"kernel": "sigmoid", "gamma": 0.01},
         {"kernel": "chi2", "gamma": 0.5},
@@ -203,3 +204,10 @@ def test_kernel_ridge(options, target, alpha, weights):
     assert_close(ours.dual_coef_, theirs.dual_coef_)
     assert_close(ours.predict(new), theirs.predict(new))
     assert np.array_equal(ours.X_fit_, theirs.X_fit_)
+
+
+@pytest.mark.parametrize("target", [TWO, FOUR], ids=["two", "four"])
+def test_an_infinite_c_is_the_hard_margin(target):
+    compare("SVC", {"C": np.inf, "gamma": 2}, X, target, NEW)
+    with pytest.raises(om.InfeasibleError):
+        estimators.SVC(C=np.inf, kernel="linear").fit(X, np.roll(target, 1))

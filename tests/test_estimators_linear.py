@@ -229,3 +229,18 @@ def test_constrained_regression_is_the_model():
     fit = om.solve(model, "clarabel")
     assert_close(ours.predict(X), fit.predict(X), 1e-6)
     assert_close(ours.multipliers_["equality"], fit.multipliers["equality"], 1e-4)
+
+
+def sparing(ridge, X, y, sample_weight=None):
+    """A scorer that reads the coefficients, and predicts rows of its own choice."""
+    return -np.abs(ridge.predict(X[::-1]) - y[::-1]).mean() - np.abs(ridge.coef_).sum()
+
+
+@pytest.mark.parametrize("target", [y, Y], ids=["vector", "matrix"])
+def test_ridge_cv_hands_a_scorer_each_folds_ridge(target):
+    compare("RidgeCV", {"alphas": [10, 0.01, 300], "cv": 3, "scoring": sparing}, target, WEIGHTS)
+
+
+def test_ridge_cv_warns_of_a_scorer_that_takes_no_weights():
+    with pytest.warns(UserWarning, match="sample_weight"):
+        compare("RidgeCV", {"cv": 3, "scoring": lambda *given: sparing(*given)}, y, WEIGHTS)

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import get_tags
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from optmodels import validation
-from optmodels.arrays import Array, Matrix, or_one
+from optmodels.arrays import Array, Matrix
 from optmodels.errors import ConvergenceError, InputError
+from optmodels.estimators.inputs import plain_rows, plain_target, read_weights
 from optmodels.models.base import Model
 from optmodels.verbs import solve
 
@@ -56,12 +55,34 @@ class Estimator(BaseEstimator):
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Array, Array | None]:
         """The training data, with its columns noted. A float64 X is neither copied nor read."""
         validation.require_in_memory("y", y, NOT_LAZY)
-        numeric, several = is_regressor(self), get_tags(self).target_tags.multi_output
-        X, y = validate_data(
-            self, X, y, multi_output=several, y_numeric=numeric, **self._reading(X)
-        )
-        y = validation.numbers("y", y) if numeric else y
+        numeric, target = isinstance(self, RegressorMixin), plain_target(y)
+        if target is not None:
+            X = self._read_rows(X)
+            y = validation.per_row("y", target, X.shape[0])
+        else:
+            self._forget()
+            several = get_tags(self).target_tags.multi_output
+            X, y = validate_data(
+                self, X, y, multi_output=several, y_numeric=numeric, **self._reading(X)
+            )
+        y = validation.vector("y", y, X.shape[0], several=True) if numeric else y
         return X, y, read_weights(sample_weight, len(y))
+
+    def _read_rows(self, X: Any) -> Matrix:
+        """The training rows alone."""
+        self._forget()
+        if (plain := plain_rows(X)) is None:
+            return validate_data(self, X, **self._reading(X))
+        X, names = plain
+        self.n_features_in_ = X.shape[1]
+        if names:
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return X
+
+    def _forget(self) -> None:
+        """Drop what an earlier fit left, which this one may not replace."""
+        for name in [name for name in vars(self) if name[-1] == "_" and name[0] != "_"]:
+            delattr(self, name)
 
     def _reading(self, X: Any) -> dict[str, Any]:
         """How scikit-learn is to check X."""
@@ -69,8 +90,13 @@ class Estimator(BaseEstimator):
         return UNCHECKED
 
     def _new_rows(self, X: Any) -> Matrix:
+        """Rows with the training columns, whose entries are still to be checked."""
+        if (plain := plain_rows(X)) is not None:
+            (rows, names), known = plain, list(getattr(self, "feature_names_in_", ()))
+            if rows.shape[1] == getattr(self, "n_features_in_", None) and names == known:
+                return rows
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, **self._reading(X) | {"ensure_all_finite": True})
+        return validate_data(self, X, reset=False, **self._reading(X))
 
     def _tolerance(self, model: Model) -> float:
         """`tol` can tighten the certificate, but never loosen it."""
@@ -92,13 +118,6 @@ class Estimator(BaseEstimator):
         weakest = max(fits, key=lambda fit: (fit.certificate.gap is None, fit.certificate.error))
         self.certificate_, self.solver_ = weakest.certificate, weakest.solver
         self.n_iter_: Any = len(fits)
-
-
-def read_weights(sample_weight: Any, rows: int) -> Array | None:
-    """One weight per row, for which a single number may stand."""
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(rows, sample_weight)
-    return validation.weights(sample_weight, rows)
 
 
 def total(weights: Array | None, y: Array) -> float:
@@ -127,22 +146,3 @@ def with_alphas(y: Array, alpha: Any) -> list[tuple[Array, float]]:
             "give one value, or one for each target."
         )
     return list(zip(columns, np.resize(alphas, len(columns)).tolist(), strict=True))
-
-
-def read_classes(
-    y: Array, weights: Array | None, class_weight: Any
-) -> tuple[Array, Array, Array, Array | None]:
-    """The classes, their factors, each row's position among them, and the weights with those."""
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
-    if class_weight is None:
-        return classes, np.ones(len(classes)), codes, weights
-    if isinstance(class_weight, dict):
-        factors = compute_class_weight(class_weight, classes=classes, y=y)
-        for factor in factors.tolist():
-            validation.scalar("class_weight", factor)
-    else:
-        validation.choice("class_weight, if it is no dict,", class_weight, ["balanced"])
-        sizes = np.bincount(codes, weights)
-        factors = sizes[sizes > 0].mean() / or_one(sizes)
-    return classes, factors, codes, factors[codes] * (1.0 if weights is None else weights)

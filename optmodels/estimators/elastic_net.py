@@ -36,31 +36,32 @@ class _Net(LinearRegressor):
         lower = 0 if validation.flag("positive", self.positive) else None
         return GLMNet(X, y, standardize=False, lower=lower, **options, **self._options(weights))
 
-    def _model(self, data: Rows, l1_ratio: float) -> tuple[Model, float]:
-        """The model with its penalty left open, and its lam for an alpha of one."""
+    def _model(self, data: Rows, alpha: float, l1_ratio: float) -> tuple[Model, float]:
+        """The model, and its objective over scikit-learn's."""
         X, y, weights = data
+        count = total(weights, y)
         if l1_ratio == 1 and not validation.flag("positive", self.positive):
-            return penalised.Lasso(X, y, **self._options(weights)), 2 * total(weights, y)
+            return penalised.Lasso(X, y, 2 * count * alpha, **self._options(weights)), 2 * count
         # glmnet divides the ridge term by the spread of y, and scikit-learn does not.
-        centre = np.average(y, weights=weights) if self.fit_intercept else 0.0
-        spread = float(np.average((y - centre) ** 2, weights=weights)) ** 0.5 or 1.0
+        s = 1.0 if weights is None else weights
+        centre = (s * y).sum() / count if self.fit_intercept else 0.0
+        spread = float((s * (y - centre) ** 2).sum() / count) ** 0.5 or 1.0
         lam = l1_ratio + (1 - l1_ratio) * spread
-        return self._glmnet(data, l1_ratio=l1_ratio / lam), lam
+        return self._glmnet(data, lam=alpha * lam, l1_ratio=l1_ratio / lam), 1.0
 
     def _fit_at(self, data: Rows, alpha: float, l1_ratio: float) -> None:
-        (X, y, weights), fits, units = data, [], []
+        (X, y, weights), fits = data, []
         for target in targets(y):
-            model, unit = self._model((X, target, weights), l1_ratio)
-            fits.append(self._solve(model.replace(lam=alpha * unit)))
-            units.append(1.0 if isinstance(model, GLMNet) else unit)
-        self._keep_with_gaps(fits, y, units)
+            model, unit = self._model((X, target, weights), alpha, l1_ratio)
+            fits.append(self._solve(model))
+        self._keep_with_gaps(fits, y, unit)
 
-    def _keep_with_gaps(self, fits: list[Any], y: Array, units: list[float]) -> None:
-        """Each fit's objective is its unit times scikit-learn's."""
+    def _keep_with_gaps(self, fits: list[Any], y: Array, unit: float) -> None:
+        """The fits' objectives are `unit` times scikit-learn's."""
         self._keep(fits, y)
         gaps = [
             np.nan if (bound := fit.certificate.bound) is None else (fit.objective - bound) / unit
-            for fit, unit in zip(fits, units, strict=True)
+            for fit in fits
         ]
         self.dual_gap_ = gaps[0] if len(gaps) == 1 else np.array(gaps)
 
@@ -164,7 +165,7 @@ class LassoCV(_Net):
             self.l1_ratio_ = ratios[best[0]]
         # scikit-learn counts every fold alike, and cross_validate by its weight.
         if found[best[0]].best_value == self.alpha_:
-            self._keep_with_gaps([found[best[0]].best], y, [1.0])
+            self._keep_with_gaps([found[best[0]].best], y, 1.0)
         else:
             self._fit_at(data, self.alpha_, ratios[best[0]])
         return self

@@ -8,7 +8,8 @@ from sklearn.model_selection import check_cv
 
 from optmodels import validation
 from optmodels.arrays import Array
-from optmodels.estimators.base import parameters, read_classes
+from optmodels.estimators.base import parameters
+from optmodels.estimators.inputs import read_classes
 from optmodels.estimators.linear import LinearClassifier, LinearEstimator, LinearRegressor, Rows
 from optmodels.families import FAMILIES
 from optmodels.models.glmnet import GLMNet
@@ -42,7 +43,7 @@ class _GLMNet(LinearEstimator):
 
     def _optimum(self, data: Rows, family: str, **options: Any) -> Any:
         X, y, weights = data
-        options |= self._options(weights) | {name: getattr(self, name) for name in PASSED_ON}
+        options |= self._options(weights) | self._stated(PASSED_ON)
         if isinstance(self.lam, str):
             validation.choice("lam, if it is no number,", self.lam, ["min", "1se"])
             model = GLMNet(X, y, family, **options)

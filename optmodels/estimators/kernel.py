@@ -80,8 +80,9 @@ class KernelEstimator(Estimator):
 
     def _expanded(self, X: Any) -> Array:
         """The fitted function, without its intercept."""
-        X = self._new_rows(X)
+        rows = self._new_rows(X)
+        X = self._kernel.read("X", rows)
         if self._coef is not None:
             return X @ self._coef
         expansion = self._expansion or Expansion(self._kernel, *self._terms())
-        return expansion(self._kernel.read("X", X))
+        return expansion(X)

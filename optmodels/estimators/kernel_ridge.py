@@ -76,10 +76,11 @@ class KernelRidge(RegressorMixin, KernelEstimator):
         if callable(self.kernel):
             return partial(pairwise_kernels, metric=self.kernel, **self.kernel_params or {})
         name = validation.choice("kernel", self.kernel, sorted({*NAMES, *kernel_metrics()}))
-        if (name := "poly" if name == "polynomial" else name) in NAMES:
+        name, degree = "poly" if name == "polynomial" else name, self.degree
+        if name in NAMES and not (name == "poly" and validation.scalar("degree", degree) % 1):
             return self._named_kernel(name, X, weights)
         stated = {} if self.gamma is None else {"gamma": self._read_gamma(X, weights)}
-        return partial(_by_name, metric=name, **stated)
+        return partial(_by_name, metric=name, degree=degree, coef0=self.coef0, **stated)
 
 
 def _by_name(X: Matrix, Z: Matrix, **options: Any) -> Array:

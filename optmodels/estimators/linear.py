@@ -10,7 +10,12 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from optmodels import validation
 from optmodels.arrays import Array, Matrix
+from optmodels.columns import Columns
 from optmodels.estimators.base import Estimator, parameters
+from optmodels.frames import Coding
+
+# What a column gets if a parameter names other columns only.
+LEFT_OUT = {"lower": -np.inf, "upper": np.inf, "penalty_factor": 1.0}
 
 
 @parameters
@@ -25,14 +30,28 @@ class LinearEstimator(Estimator):
         intercept = validation.flag("fit_intercept", self.fit_intercept)
         return {"sample_weight": weights, "intercept": intercept}
 
+    def _stated(self, names: Sequence[str]) -> dict[str, Any]:
+        """Parameters for the model, which sees no frame: columns given by name are put in order."""
+        stated = {name: getattr(self, name) for name in names}
+        if not (known := tuple(getattr(self, "feature_names_in_", ()))):
+            return stated
+        arrange = Columns((len(known),), Coding(known, {})).arrange
+        for name, value in stated.items():
+            if name in LEFT_OUT:
+                stated[name] = arrange(name, value, LEFT_OUT[name])
+            elif name in ("equality", "inequality") and isinstance(value, tuple | list) and value:
+                stated[name] = (arrange(name, value[0], 0.0), *value[1:])
+        return stated
+
     def _scores(self, X: Any) -> Array:
-        return self._new_rows(X) @ self.coef_.T + self.intercept_
+        validation.require_finite("X", X := self._new_rows(X))
+        return X @ self.coef_.T + self.intercept_
 
     def _adopt(self, fits: Sequence[Any]) -> None:
         """Take the function of one fit, or those of one fit per target."""
         self._vouch(fits)
-        self.coef_: Any = np.vstack([fit.coef.T for fit in fits])
-        self.intercept_: Any = np.hstack([fit.intercept for fit in fits])
+        self.coef_: Any = np.array([fit.coef.T for fit in fits]).reshape(-1, len(fits[0].coef))
+        self.intercept_: Any = np.array([fit.intercept for fit in fits], dtype=float).ravel()
 
 
 class LinearRegressor(RegressorMixin, LinearEstimator):

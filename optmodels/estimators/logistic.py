@@ -9,7 +9,8 @@ import scipy.sparse
 from optmodels import validation
 from optmodels.arrays import Matrix, is_sparse
 from optmodels.errors import InputError
-from optmodels.estimators.base import parameters, read_classes, total
+from optmodels.estimators.base import parameters, total
+from optmodels.estimators.inputs import read_classes
 from optmodels.estimators.linear import LinearClassifier
 from optmodels.models.glmnet import GLMNet
 

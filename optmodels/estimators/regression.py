@@ -83,7 +83,7 @@ class ConstrainedRegression(LinearRegressor):
     equality, inequality
         Pairs (C, d) for Cb = d, and (G, h) for Gb ≤ h.
     lower, upper
-        A number, or one per column.
+        A number, or one per column. These, C and G may name a frame's columns.
     l1_budget
         A bound on ‖b‖₁.
     fit_intercept
@@ -115,8 +115,7 @@ class ConstrainedRegression(LinearRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to X, dense or sparse. Raises `InfeasibleError` if the constraints conflict."""
         X, y, weights = self._read(X, y, sample_weight)
-        names = ("equality", "inequality", "lower", "upper", "l1_budget", "ridge")
-        stated = {name: getattr(self, name) for name in names}
+        stated = self._stated(["equality", "inequality", "lower", "upper", "l1_budget", "ridge"])
         fit = self._solve(ConstrainedLeastSquares(X, y, **stated, **self._options(weights)))
         self._keep([fit], y)
         self.multipliers_ = fit.multipliers

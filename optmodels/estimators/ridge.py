@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import Any, Self
+from warnings import warn
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -131,13 +132,17 @@ class RidgeCV(LinearRegressor):
         return [penalised.Ridge(X, target, **self._options(weights)) for target in targets(y)]
 
     def _by_folds(self, data: Rows, alphas: Array) -> Array:
-        """A scorer needs each fold's predictions, which `cross_validate` does not keep."""
+        """A scorer needs each fold's fits, which `cross_validate` does not keep."""
         (X, y, weights), scores = data, []
         validation.require_finite("X", X)  # a fold would name the wrong row, or never train on it
         for split in check_cv(self.cv).split(X, y):
             train, test = ((X[at], y[at], None if weights is None else weights[at]) for at in split)
-            each = [path(model, lam=alphas).batch.scores(test[0]) for model in self._models(train)]
-            scores.append(self._scored(test, np.stack(each, axis=-1)))
+            paths = [path(model, lam=alphas) for model in self._models(train)]
+            ridges = [Ridge(alpha, fit_intercept=self.fit_intercept) for alpha in alphas]
+            for k, ridge in enumerate(ridges):
+                ridge._read_rows(train[0])
+                ridge._keep([each[k] for each in paths], y)
+            scores.append(self._scored(test, ridges))
         return np.mean(scores, axis=0, keepdims=True)
 
     def _by_rows(self, data: Rows, models: list[Model], alphas: Array, apart: bool) -> Array:
@@ -149,17 +154,30 @@ class RidgeCV(LinearRegressor):
         else:
             results = targets(y).T - errors
             groups = zip(y.T, np.moveaxis(results, 2, 0), strict=True) if apart else [(y, results)]
-            scores = np.array([self._scored((X, truth, weights), each) for truth, each in groups])
+            scores = np.array(
+                [
+                    self._scored(
+                        (X, truth, weights), [_Known(p.reshape(truth.shape)) for p in each]
+                    )
+                    for truth, each in groups
+                ]
+            )
         if self.store_cv_results:
             self.cv_results_ = np.moveaxis(results, 0, -1).reshape(*y.shape, -1)
         return scores
 
-    def _scored(self, data: Rows, predictions: Array) -> list[float]:
-        """The score of each alpha's predictions."""
+    def _scored(self, data: Rows, candidates: list[Any]) -> list[float]:
+        """The score of each alpha's regressor."""
         X, y, weights = data
         scorer: Callable[..., float] = check_scoring(self, self.scoring or "r2")
-        weighted = {} if weights is None else {"sample_weight": weights}
-        return [scorer(_Known(each.reshape(y.shape)), X, y, **weighted) for each in predictions]
+        if weights is not None:
+            try:
+                return [scorer(each, X, y, sample_weight=weights) for each in candidates]
+            except TypeError as error:
+                if "sample_weight" not in str(error):
+                    raise
+                warn("scoring takes no sample_weight, so the scores are unweighted.", stacklevel=4)
+        return [scorer(each, X, y) for each in candidates]
 
 
 @parameters

@@ -1,6 +1,7 @@
 """Support vector classifiers, with LIBSVM's layout of one function for each pair of classes."""
 
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,12 @@ from sklearn.base import ClassifierMixin
 from optmodels import validation
 from optmodels.arrays import Array, Matrix
 from optmodels.errors import InputError
-from optmodels.estimators.base import parameters, read_classes
+from optmodels.estimators.base import parameters
+from optmodels.estimators.inputs import read_classes
 from optmodels.estimators.svm import SupportVectors
 from optmodels.fits.svm import winners
 from optmodels.models.classifier import Classifier
-from optmodels.models.svm import NuSVM, SoftMarginSVM
+from optmodels.models.svm import HardMarginSVM, NuSVM, SoftMarginSVM
 
 
 @parameters
@@ -107,6 +109,8 @@ class SVC(_Classifier):
 
     Parameters
     ----------
+    C
+        The cost of slack. Infinity is the hard margin, and raises `InfeasibleError` if none exists.
     kernel
         "rbf", "linear", "poly", "sigmoid", "precomputed", one of `om.kernels`, or a function of two
         sets of rows that returns their matrix.
@@ -140,7 +144,8 @@ class SVC(_Classifier):
     C: float = 1.0
 
     def _optimum(self, X: Matrix, y: Array, weights: Any, costs: Any) -> tuple[Classifier, Any]:
-        model = SoftMarginSVM(X, y, self.C, self._stated_kernel(X, weights), sample_weight=costs)
+        kind = HardMarginSVM if np.inf == self.C else partial(SoftMarginSVM, C=self.C)
+        model = kind(X, y, kernel=self._stated_kernel(X, weights), sample_weight=costs)
         return model, self._solve(model)
 
 

@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import OutlierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from optmodels import kernels
 from optmodels.arrays import Array, Matrix, dense, is_sparse
-from optmodels.estimators.base import parameters, read_weights
+from optmodels.estimators.base import parameters
+from optmodels.estimators.inputs import read_weights
 from optmodels.estimators.kernel import KernelEstimator
 from optmodels.models import svr
 from optmodels.models.machine import Machine
@@ -43,10 +44,8 @@ class SupportVectors(KernelEstimator):
         self._vouch([fit])
         self.intercept_ = sign * np.atleast_1d(fit.intercept)
         self._keep_function(model, [fit], lambda weights: sign * np.column_stack(weights))
-        self.support_, self.n_support_ = (
-            support.astype(np.int32),
-            np.array([len(support)], np.int32),
-        )
+        self.support_ = support.astype(np.int32)
+        self.n_support_ = np.array([len(support)], np.int32)
         self.support_vectors_ = np.empty((0, 0)) if self._precomputed else model.X[support]
         self.dual_coef_ = self._like_the_rows(dual)
         self.shape_fit_, self.fit_status_ = model.X.shape, 0
@@ -128,7 +127,7 @@ class OneClassSVM(OutlierMixin, SupportVectors):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to X, dense or sparse; y is not used."""
-        X = validate_data(self, X, **self._reading(X))
+        X = self._read_rows(X)
         weights = read_weights(sample_weight, X.shape[0])
         kernel = self._stated_kernel(X, weights)
         self._fit_one_function(svr.OneClassSVM(X, self.nu, kernel, sample_weight=weights))
