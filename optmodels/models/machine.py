@@ -1,6 +1,5 @@
 """What all support vector machines share: a BoxQP over a kernel, and the fit at a point."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -69,10 +68,6 @@ class Machine(KernelModel):
     @property
     def problem(self) -> BoxQP:
         raise NotImplementedError
-
-    def problems(self) -> Iterator[BoxQP]:
-        """`problem`, and then any other form of it whose dual points `judge` also takes."""
-        yield self.problem
 
     @property
     def f_unit(self) -> float:

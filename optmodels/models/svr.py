@@ -1,6 +1,5 @@
 """Support vector regression, and the one-class SVM."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -46,11 +45,49 @@ class Regressor(Machine):
         target = self.y[rows] - self.baseline - signs * epsilon
         return BoxQP.one_sided(target, signs, self.C * self.costs[rows], rows, totals)
 
+    def closes(self, a: Array) -> bool:
+        """Whether this dual point is one for a tube of no width."""
+        raise NotImplementedError
+
+    @property
+    def closed(self) -> BoxQP:
+        """The problem for ε = 0, with one variable for each row. Of two, both would be as large as
+        C, and their difference would lose its digits."""
+        rows = np.flatnonzero(self.costs)
+        caps, totals = self.C * self.costs[rows], np.zeros(1) if self.free_bias else None
+        return BoxQP(self.y[rows] - self.baseline, -caps, caps, rows, 0 * rows, totals)
+
+    def judge_feasible(
+        self, problem: BoxQP, solution: Solution, tol: float, f: Array | None = None
+    ) -> Any:
+        """What a row's two variables have in common would excuse rounding that is not there."""
+        a = solution.dual
+        if closes := self.closes(a):
+            problem = self._tube(0.0, [0.0] if self.free_bias else None)
+        if (closes or len(problem.starts) == 1) and (a != (net := _netted(a))).any():
+            solution, f = replace(solution, dual=problem.feasible(net)), None
+        return super().judge_feasible(problem, solution, tol, f)
+
+    def judge(self, solution: Solution, tol: float) -> Any:
+        if not self.closes(solution.dual):
+            return super().judge(solution, tol)
+        a = by_edge(self.closed.feasible(np.add(*solution.dual.reshape(2, -1))))
+        return self.judge_feasible(self.problem, replace(solution, dual=a), tol)
+
     def _describe(self, at: Primal, caps: Array) -> dict[str, Any]:
         epsilon = getattr(self, "epsilon", (at.levels[0] - at.levels[-1]) / 2)
         room = epsilon - np.abs(self.y - self.baseline - at.f - at.levels.mean())
         fields = hinge_fields(room, at.noise, at.weights, caps)
         return fields | {"alpha": at.weights, "epsilon": float(epsilon)}
+
+
+def by_edge(weights: Array) -> Array:
+    """Each row's weight as the variables of the tube's two edges, one of which is zero."""
+    return np.concatenate([np.maximum(weights, 0.0), np.minimum(weights, 0.0)])
+
+
+def _netted(a: Array) -> Array:
+    return by_edge(np.add(*a.reshape(2, -1)))
 
 
 class EpsilonSVR(Regressor):
@@ -87,6 +124,9 @@ class EpsilonSVR(Regressor):
     def problem(self) -> BoxQP:
         return self._tube(self.epsilon, [0.0] if self.free_bias else None)
 
+    def closes(self, a: Array) -> bool:
+        return not self.epsilon
+
 
 class NuSVR(Regressor):
     """Minimise ½‖β‖² + C·(ν·Σs·ε + Σ sᵢ·max(0, |yᵢ − f(xᵢ)| − ε)), also over ε.
@@ -116,21 +156,9 @@ class NuSVR(Regressor):
         half = self.C * self.nu * self.costs.sum() / 2
         return self._tube(0.0, [half, -half])
 
-    def problems(self) -> Iterator[BoxQP]:
-        """Where the tube closes, Σα ≤ C·ν·Σs does not bind. To fill it, both of a row's variables
-        grow and their difference loses its digits, which it keeps in the problem for ε = 0."""
-        yield self.problem
-        yield self._tube(0.0, [0.0])
-
-    def judge(self, solution: Solution, tol: float) -> Any:
-        """A dual point for ε = 0 bounds this objective too, if its Σα is within the limit. One
-        under half of it stays so when it is balanced."""
-        if np.abs(solution.dual).sum() >= self.C * self.nu * self.costs.sum() / 2:
-            return super().judge(solution, tol)
-        closed = self._tube(0.0, [0.0])
-        return self.judge_feasible(
-            closed, replace(solution, dual=closed.feasible(solution.dual)), tol
-        )
+    def closes(self, a: Array) -> bool:
+        """Σα ≤ C·ν·Σs binds unless ε = 0. Under half of that, it holds once α is balanced too."""
+        return bool(np.abs(_netted(a)).sum() < self.C * self.nu * self.costs.sum() / 2)
 
 
 class OneClassSVM(Machine):

@@ -16,6 +16,7 @@ from optmodels.kernels.matrix import pivoted_cholesky
 from optmodels.models.box_qp import BoxQP
 from optmodels.models.machine import Machine
 from optmodels.models.svm import HardMarginSVM
+from optmodels.models.svr import Regressor, by_edge
 from optmodels.solution import Solution
 from optmodels.solvers.dual_descent import dual_descent
 from optmodels.solvers.handover import by_clarabel
@@ -40,13 +41,21 @@ MOST_TWIN_ENTRIES = 10**5
 
 
 def automatic(model: Machine, tol: float) -> Iterator[Solution]:
-    for problem in model.problems():
-        if model.featured and problem.channels is None:
-            yield from _featured(model, problem, tol)
-        yield from smo(model, problem, tol)
-    if model.featured and model.extent <= MOST_TWIN_ENTRIES and not problem.hard:
+    for solution in _of_box(model, model.problem, tol):
+        yield solution
+        if isinstance(model, Regressor) and model.closes(solution.dual):
+            for closed in _of_box(model, model.closed, tol):
+                yield replace(closed, dual=by_edge(closed.dual))
+            break
+    if model.featured and model.extent <= MOST_TWIN_ENTRIES and not model.problem.hard:
         with suppress(ConvergenceError, InputError):  # the best answer so far says more
             yield from by_clarabel("svm.primal", model)
+
+
+def _of_box(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
+    if model.featured and problem.channels is None:
+        yield from _featured(model, problem, tol)
+    yield from smo(model, problem, tol)
 
 
 def _featured(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
