@@ -1,7 +1,9 @@
 """Run OSQP, ECOS, Clarabel or HiGHS on a CVXPY problem: quietly, and open to Ctrl-C."""
 
 import _thread
+import ctypes
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -79,20 +81,43 @@ def _listening(call: Callable[[], Any], solver: str) -> Any:
     """Run a solver that takes Ctrl-C from the whole process, and hand the signal back."""
     with _turn, _muted.here():
         raw = call()
-    if _interrupted(solver, raw):
-        if threading.current_thread() is not threading.main_thread():
-            _thread.interrupt_main()
-        raise KeyboardInterrupt
+        # Still in turn: the next solver would clear the flag, and take the signal again.
+        flag = _flag(solver)
+        if flag() if flag else _stopped(solver, raw):
+            _interrupt_main()
+            raise KeyboardInterrupt
     return raw
 
 
-def _interrupted(solver: str, raw: Any) -> bool:
-    """CVXPY would report Ctrl-C as a failure. Stopped before its first step, ECOS judges memory
-    that it has not written, and may give the status of an inaccurate answer: 10 or more."""
+@cache
+def _flag(solver: str) -> Callable[[], int] | None:
+    """The C function that says whether Ctrl-C came during the last solve, even one that went on to
+    its optimum. Builds for Windows do not export it."""
+    if solver == "osqp":
+        module, name = sys.modules["osqp"].OSQP().ext, "osqp_is_interrupted"
+    else:
+        module, name = sys.modules["_ecos"], "check_ctrlc"
+    return getattr(ctypes.CDLL(module.__file__), name, None)
+
+
+def _stopped(solver: str, raw: Any) -> bool:
+    """Whether the status shows Ctrl-C. Stopped before its first step, ECOS judges memory that it
+    has not written, and may give the status of an inaccurate answer: 10 or more."""
     if solver == "osqp":
         return raw.info.status == "interrupted"
     status = raw["info"]["exitFlag"]
     return status == -4 or (status >= 10 and raw["info"]["iter"] == 0)
+
+
+def _interrupt_main() -> None:
+    """Pass Ctrl-C on from any other thread. Only a real signal ends a wait."""
+    main: Any = threading.main_thread()
+    if threading.current_thread() is main:
+        return
+    if hasattr(signal, "pthread_kill"):
+        signal.pthread_kill(main.ident, signal.SIGINT)
+    else:
+        _thread.interrupt_main()
 
 
 def _aside(call: Callable[[], Any]) -> Any:

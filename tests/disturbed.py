@@ -76,8 +76,15 @@ def twin(solver):
     return partial(om.solve, svm(800, om.kernels.Gaussian()), solver)
 
 
+def without_flag(solver):
+    """As on Windows, where only the status shows Ctrl-C."""
+    return mock.patch.object(backends, "_flag", lambda solver: None)(twin(solver))
+
+
+LISTENERS = [solver for solver in GENERIC if solver in ("osqp", "ecos")]
 LONG = {
     "OSQP in a thread": lambda: in_a_thread(twin("osqp")),
+    **{f"{solver} without its flag": partial(without_flag, solver) for solver in LISTENERS},
     **{solver: partial(twin, solver) for solver in [*GENERIC, "highs"]},
 }
 """Twins that get the signal while their solver runs."""

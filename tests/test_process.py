@@ -1,24 +1,30 @@
 """What a fit leaves in its process: imports, thread limits, and other threads' fits."""
 
+import ctypes
 import itertools
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from cvxpy.reductions.solvers.solving_chain import SolvingChain
 from joblib import Parallel, delayed
+from numba.extending import overload
 
 import optmodels as om
 from optmodels import threads
+from optmodels.compiled.jit import _DIGEST, jit
 from tests import disturbed
 from tests.support import GENERIC, assert_close, classification, regression
 
@@ -155,6 +161,91 @@ def test_a_fit_needs_nowhere_to_write(tmp_path):
         print(fit.certificate.ok, "numba" in sys.modules, om.__path__[0])
     """
     assert python("-c", code, cwd=tmp_path, env=os.environ | places) == f"True True {package}"
+
+
+def test_editing_a_constant_renews_the_compiled_code(tmp_path):
+    package = tmp_path / "optmodels"
+    shutil.copytree(ROOT / "optmodels", package, ignore=shutil.ignore_patterns("__pycache__"))
+    with (package / "arrays.py").open("a") as source:
+        source.write("ROUNDING *= 2\n")
+    code = "from optmodels.compiled.jit import _DIGEST; print(_DIGEST)"
+    assert python("-c", code, cwd=tmp_path) != _DIGEST
+
+
+@pytest.fixture
+def ctrl_c():
+    """Python's own handler, which a job in the background starts without."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.fixture(params=disturbed.LISTENERS)
+def missing_ctrl_c(request, ctrl_c, monkeypatch):
+    """A solver whose own handler gets one Ctrl-C after the last step, too late for the status."""
+    module, start, end = {
+        "osqp": ("osqp.ext_builtin", *(f"osqp_{k}_interrupt_listener" for k in ("start", "end"))),
+        "ecos": ("_ecos", "init_ctrlc", "remove_ctrlc"),
+    }[request.param]
+    library, solve = ctypes.CDLL(import_module(module).__file__), SolvingChain.solve_via_data
+
+    def late(*arguments):
+        monkeypatch.setattr(SolvingChain, "solve_via_data", solve)
+        raw = solve(*arguments)
+        library[start]()
+        signal.raise_signal(signal.SIGINT)
+        library[end]()
+        return raw
+
+    monkeypatch.setattr(SolvingChain, "solve_via_data", late)
+    return request.param
+
+
+@posix
+def test_ctrl_c_at_a_solvers_optimum_arrives_once(missing_ctrl_c):
+    model = om.Lasso(*regression(), 10)
+    with pytest.raises(KeyboardInterrupt):
+        om.solve(model, missing_ctrl_c)
+    assert om.solve(model, missing_ctrl_c).certificate.ok
+
+
+@posix
+def test_a_solver_in_another_thread_wakes_the_main_one(missing_ctrl_c):
+    """Only a real signal, which ends a wait, can be held pending."""
+    with ThreadPoolExecutor(1) as pool:
+        model = pool.submit(om.Lasso, *regression(), 10).result()  # starts the thread unmasked
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        with pytest.raises(KeyboardInterrupt):
+            try:
+                error = pool.submit(om.solve, model, missing_ctrl_c).exception()
+                pending = signal.sigpending()
+            finally:
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    assert isinstance(error, KeyboardInterrupt) and pending == {signal.SIGINT}
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="compiles nothing")
+def test_ctrl_c_waits_for_a_compilation(ctrl_c, monkeypatch, tmp_path):
+    def press():
+        """Stands for any Python that runs while `double` is compiled."""
+
+    @overload(press)
+    def typed():
+        signal.raise_signal(signal.SIGINT)
+        return lambda: None
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+
+    @jit
+    def double(x):
+        press()
+        return 2 * x
+
+    with pytest.raises(KeyboardInterrupt):
+        double(1.0)
+    assert len(double.signatures) == 1
+    assert double(2.0) == 4.0
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 @pytest.fixture(scope="module")

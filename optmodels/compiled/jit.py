@@ -16,8 +16,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, is_jitted
 
 # numba watches only a function's own file. With a digest of them all in each cache entry's name,
-# editing a callee cannot leave a stale caller.
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+# editing a callee, or a constant of arrays.py, cannot leave a stale caller.
+_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(__file__).parents[1] / "arrays.py"]
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:10]
 _REORDER = {"reassoc", "contract", "nsz"}
 
