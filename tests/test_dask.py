@@ -245,6 +245,11 @@ def test_any_chunks_will_do():
     assert np.isnan(unknown.shape[0])
 
 
+def test_a_column_may_have_the_name_of_an_arrays_attribute():
+    rows = dd.from_pandas(pd.DataFrame(X, columns=["chunks", *"bcdef"]), npartitions=3)
+    assert_close(om.solve(om.Ridge(rows, Y, 1)).coef, om.solve(om.Ridge(X, Y, 1)).coef)
+
+
 def test_separated_rows_have_no_optimum():
     rare = np.c_[X, (LABELS == "yes") & (np.arange(N) % 9 == 0)] @ np.triu(np.ones((7, 7)))
     for A, y in ((X, Z > 0.2), (rare, LABELS)):
@@ -290,6 +295,8 @@ def spoilt(values, value):
         (lambda: om.Ridge(dd.from_pandas(FRAME, 1), FRAME.y[::-1]), "index differs"),
         (lambda: om.Ridge(dd.from_pandas(FRAME, 4), FRAME.y[::-1]), "index differs"),
         (lambda: om.Ridge(lazy(Y), Y), "2-D"),
+        (lambda: om.Ridge(da.ma.masked_less(da.from_array(X, (150, 4)), 0), Y), "X has masked"),
+        (lambda: om.Ridge(lazy(X), da.ma.masked_less(lazy(Z, 150), 0)), "y has masked"),
         (lambda: om.GLMNet(lazy(X), spoilt(Z > 0, 2), "binomial"), "3 classes"),
         (lambda: om.GLMNet(lazy(X), spoilt(COUNTS, -1), "poisson"), "negative"),
         (lambda: om.GLMNet(lazy(X), Z > 0, "binomial", sample_weight=Z > 0), "class False"),

@@ -23,7 +23,7 @@ class Parts:
     @classmethod
     def of(cls, value: Any) -> "Parts":
         """Graphs stay as they are: fusing X's and y's apart would read a shared source twice."""
-        if not hasattr(value, "chunks"):
+        if not hasattr(type(value), "chunks"):  # a frame has its columns as attributes
             return cls(value.to_delayed(optimize_graph=False), None)
         grid = value.to_delayed(optimize_graph=False).reshape(value.numblocks[0], -1)
         tasks = [row[0] if len(row) == 1 else dask.delayed(_side_by_side)(*row) for row in grid]
@@ -85,7 +85,7 @@ def _stacked(*pieces: Any) -> Any:
         import pandas as pd
 
         return pd.concat(pieces)
-    return np.concatenate(pieces)
+    return _concatenate(pieces, 0)
 
 
 def _side_by_side(*pieces: Any) -> Any:
@@ -93,4 +93,10 @@ def _side_by_side(*pieces: Any) -> Any:
         from scipy import sparse
 
         return sparse.hstack(pieces)
-    return np.concatenate(pieces, axis=1)
+    return _concatenate(pieces, 1)
+
+
+def _concatenate(pieces: tuple[Any, ...], axis: int) -> Any:
+    """NumPy's own drops a mask, which would let the entries under it pass for data."""
+    masked = any(map(np.ma.isMaskedArray, pieces))
+    return np.ma.concatenate(pieces, axis) if masked else np.concatenate(pieces, axis)
