@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from joblib.parallel import ThreadingBackend
 
 import optmodels as om
 from tests.support import assert_close, regression
@@ -75,6 +76,16 @@ def test_a_worker_may_die_in_the_middle_of_a_fit(client, tmp_path):
     assert before - set(client.run(os.getpid).values())
     np.testing.assert_array_equal(fit.coef, unharmed.coef)
     assert_close(fit.coef, om.solve(om.GLMNet(X, LABELS, "binomial", 0.01)).coef, 1e-6)
+
+
+def test_a_backend_need_not_return_results_as_they_come():
+    class AllAtOnce(ThreadingBackend):
+        supports_return_generator = False  # as for "multiprocessing"
+
+    model = om.QuantileRegression(X[:200], Y[:200])
+    expected = om.cross_validate(model, 3, lam=[1, 99]).mean
+    with joblib.parallel_config(AllAtOnce(nesting_level=0), n_jobs=2):
+        assert_close(om.cross_validate(model, 3, lam=[1, 99]).mean, expected)
 
 
 def test_n_jobs_needs_no_cluster():

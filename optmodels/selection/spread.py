@@ -25,5 +25,7 @@ def spread(
 ) -> Iterator[Any]:
     """work(*each), in order. joblib sends a large argument, such as a model, to Dask only once."""
     from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
 
-    return Parallel(n_jobs, return_as="generator")(delayed(work)(*each) for each in arguments)
+    form = "generator" if get_active_backend()[0].supports_return_generator else "list"
+    return iter(Parallel(n_jobs, return_as=form)(delayed(work)(*each) for each in arguments))
