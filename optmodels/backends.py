@@ -21,6 +21,11 @@ from optmodels.errors import InputError
 DIVERGED = 1e30
 # Seconds between looks for Ctrl-C, which on Windows does not end a wait.
 GLANCE = 0.1
+# The exit flags of ECOS; those from ECOS_INACCURATE up are for answers that meet looser tolerances.
+ECOS_STALLED, ECOS_OUTSIDE, ECOS_INTERRUPTED, ECOS_INACCURATE = (-1, -2), -3, -4, 10
+
+Call = Callable[[dict[str, Any]], Any]
+"""Runs a solver on compiled data, under the given settings."""
 # CVXPY compiles under global flags, and OSQP and ECOS each keep the process's handler for Ctrl-C in
 # one global variable while they run. Two at once would put back the wrong state.
 _turn = threading.Lock()
@@ -36,7 +41,9 @@ def osqp(eps: float, iterations: int) -> dict[str, Any]:
 
 
 def ecos(eps: float) -> dict[str, Any]:
-    return {"abstol": eps, "reltol": eps, "feastol": eps, "max_iters": 200}
+    """With no looser tolerances to fall back on, ECOS cannot report Ctrl-C as a near success."""
+    names = (name + tail for name in ("abstol", "reltol", "feastol") for tail in ("", "_inacc"))
+    return dict.fromkeys(names, eps) | {"max_iters": 200}
 
 
 def clarabel(eps: float) -> dict[str, Any]:
@@ -66,9 +73,10 @@ def run(problem: cp.Problem, solver: str, settings: dict[str, Any]) -> bool:
                 f"solver={solver!r} cannot take this model, which needs cones that it lacks. "
                 'Use "clarabel".'
             ) from error
-        call = partial(chain.solve_via_data, problem, data, False, False, dict(settings))
+        call = partial(chain.solve_via_data, problem, data, False, False)
         try:
-            raw = _listening(call, solver) if solver in ("osqp", "ecos") else _aside(call)
+            runner: Any = _RUNNERS.get(solver, _aside)
+            raw = runner(call, dict(settings))
             # unpack_results would warn of inaccuracy, which is for the certificate to judge.
             problem.unpack(chain.invert(raw, inverse))
         except (cp.SolverError, ValueError):  # the latter for a failure, or ECOS's empty matrix
@@ -77,36 +85,44 @@ def run(problem: cp.Problem, solver: str, settings: dict[str, Any]) -> bool:
     return all(value is not None and np.abs(value).max() < DIVERGED for value in values)
 
 
-def _listening(call: Callable[[], Any], solver: str) -> Any:
+def _by_ecos(call: Call, settings: dict[str, Any]) -> Any:
+    """A stalled run's best point goes to the certificate. One that has left the cone does not undo
+    its scaling, so it is repeated up to the step before."""
+    raw = _listening(_ecos_interrupted, call, settings)
+    if raw["info"]["exitFlag"] == ECOS_OUTSIDE and (steps := raw["info"]["iter"]):
+        raw = _listening(_ecos_interrupted, call, settings | {"max_iters": steps})
+    if raw["info"]["exitFlag"] in ECOS_STALLED:
+        raw["info"]["exitFlag"] = ECOS_INACCURATE
+    return raw
+
+
+def _listening(interrupted: Callable[[Any], bool], call: Call, settings: dict[str, Any]) -> Any:
     """Run a solver that takes Ctrl-C from the whole process, and hand the signal back."""
     with _turn, _muted.here():
-        raw = call()
-        # Still in turn: the next solver would clear the flag, and take the signal again.
-        flag = _flag(solver)
-        if flag() if flag else _stopped(solver, raw):
+        raw = call(settings)
+        if interrupted(raw):  # still in turn, as the next solver would clear the flag
             _interrupt_main()
             raise KeyboardInterrupt
     return raw
 
 
+def _osqp_interrupted(raw: Any) -> bool:
+    flag = _osqp_flag()
+    return bool(flag()) if flag else raw.info.status == "interrupted"
+
+
 @cache
-def _flag(solver: str) -> Callable[[], int] | None:
+def _osqp_flag() -> Callable[[], int] | None:
     """The C function that says whether Ctrl-C came during the last solve, even one that went on to
     its optimum. Builds for Windows do not export it."""
-    if solver == "osqp":
-        module, name = sys.modules["osqp"].OSQP().ext, "osqp_is_interrupted"
-    else:
-        module, name = sys.modules["_ecos"], "check_ctrlc"
-    return getattr(ctypes.CDLL(module.__file__), name, None)
+    library = ctypes.CDLL(sys.modules["osqp"].OSQP().ext.__file__)
+    return getattr(library, "osqp_is_interrupted", None)
 
 
-def _stopped(solver: str, raw: Any) -> bool:
-    """Whether the status shows Ctrl-C. Stopped before its first step, ECOS judges memory that it
-    has not written, and may give the status of an inaccurate answer: 10 or more."""
-    if solver == "osqp":
-        return raw.info.status == "interrupted"
+def _ecos_interrupted(raw: Any) -> bool:
+    """Stopped before its first step, ECOS judges memory that it has not written."""
     status = raw["info"]["exitFlag"]
-    return status == -4 or (status >= 10 and raw["info"]["iter"] == 0)
+    return status == ECOS_INTERRUPTED or (status >= ECOS_INACCURATE and raw["info"]["iter"] == 0)
 
 
 def _interrupt_main() -> None:
@@ -120,13 +136,13 @@ def _interrupt_main() -> None:
         _thread.interrupt_main()
 
 
-def _aside(call: Callable[[], Any]) -> Any:
+def _aside(call: Call, settings: dict[str, Any]) -> Any:
     """Wait for a solver that is deaf to Ctrl-C, which then leaves it to end in its own thread."""
     outcome: Future[Any] = Future()
 
     def work() -> None:
         try:
-            outcome.set_result(call())
+            outcome.set_result(call(settings))
         except BaseException as error:
             outcome.set_exception(error)
 
@@ -134,6 +150,9 @@ def _aside(call: Callable[[], Any]) -> Any:
     while not outcome.done():
         wait([outcome], GLANCE)
     return outcome.result()
+
+
+_RUNNERS = {"osqp": partial(_listening, _osqp_interrupted), "ecos": _by_ecos}
 
 
 class _Muted(threading.local):

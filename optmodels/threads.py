@@ -32,6 +32,14 @@ def _libraries() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _limit(library: Any, count: int) -> None:
+    """threadpoolctl 3.8 heeds only the thread that first limited OpenBLAS, until cleared."""
+    clear = getattr(library, "clear_controlling_thread", lambda force: None)
+    clear(force=True)
+    library.set_num_threads(count)
+    clear(force=True)
+
+
 class _SerialBlas:
     """A re-entrant, thread-safe hold on BLAS; the last holder restores the limits it found."""
 
@@ -50,11 +58,11 @@ class _SerialBlas:
 
     def hold(self) -> None:
         for library in _libraries():
-            library.set_num_threads(1)
+            _limit(library, 1)
 
     def release(self) -> None:
         for library, limit in zip(_libraries(), self.limits, strict=True):
-            library.set_num_threads(limit)
+            _limit(library, limit)
 
     def __enter__(self) -> None:
         with self.lock:

@@ -76,15 +76,14 @@ def twin(solver):
     return partial(om.solve, svm(800, om.kernels.Gaussian()), solver)
 
 
-def without_flag(solver):
+def without_flag():
     """As on Windows, where only the status shows Ctrl-C."""
-    return mock.patch.object(backends, "_flag", lambda solver: None)(twin(solver))
+    return mock.patch.object(backends, "_osqp_flag", lambda: None)(twin("osqp"))
 
 
-LISTENERS = [solver for solver in GENERIC if solver in ("osqp", "ecos")]
 LONG = {
     "OSQP in a thread": lambda: in_a_thread(twin("osqp")),
-    **{f"{solver} without its flag": partial(without_flag, solver) for solver in LISTENERS},
+    "OSQP without its flag": without_flag,
     **{solver: partial(twin, solver) for solver in [*GENERIC, "highs"]},
 }
 """Twins that get the signal while their solver runs."""

@@ -91,6 +91,15 @@ def test_ctrl_c_between_two_libraries_leaves_their_limits(step, monkeypatch):
     assert disturbed.process_state() == before
 
 
+def test_any_thread_may_be_the_last_to_let_go_of_blas():
+    before = disturbed.process_state()
+    with ThreadPoolExecutor(1) as pool:
+        with threads.serial_blas:
+            pool.submit(threads.serial_blas.__enter__).result()
+        pool.submit(threads.serial_blas.__exit__).result()
+    assert disturbed.process_state() == before
+
+
 def test_a_hand_is_played_when_every_worker_is_busy(monkeypatch):
     done = threading.Event()
     with ThreadPoolExecutor(1) as pool:
@@ -180,25 +189,22 @@ def ctrl_c():
     signal.signal(signal.SIGINT, before)
 
 
-@pytest.fixture(params=disturbed.LISTENERS)
-def missing_ctrl_c(request, ctrl_c, monkeypatch):
+@pytest.fixture
+def missing_ctrl_c(ctrl_c, monkeypatch):
     """A solver whose own handler gets one Ctrl-C after the last step, too late for the status."""
-    module, start, end = {
-        "osqp": ("osqp.ext_builtin", *(f"osqp_{k}_interrupt_listener" for k in ("start", "end"))),
-        "ecos": ("_ecos", "init_ctrlc", "remove_ctrlc"),
-    }[request.param]
-    library, solve = ctypes.CDLL(import_module(module).__file__), SolvingChain.solve_via_data
+    library = ctypes.CDLL(import_module("osqp.ext_builtin").__file__)
+    solve = SolvingChain.solve_via_data
 
     def late(*arguments):
         monkeypatch.setattr(SolvingChain, "solve_via_data", solve)
         raw = solve(*arguments)
-        library[start]()
+        library.osqp_start_interrupt_listener()
         signal.raise_signal(signal.SIGINT)
-        library[end]()
+        library.osqp_end_interrupt_listener()
         return raw
 
     monkeypatch.setattr(SolvingChain, "solve_via_data", late)
-    return request.param
+    return "osqp"
 
 
 @posix

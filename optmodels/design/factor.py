@@ -61,7 +61,11 @@ def amplification(R: Array) -> float:
 
 
 def solve_upper(R: Array, b: Array, transpose: int = 0) -> Array:
-    return lapack.dtrtrs(R, b, trans=transpose)[0] if len(R) else b
+    """NaN under a zero pivot, where LAPACK would hand b back unsolved."""
+    if not len(R):
+        return b
+    x, singular = lapack.dtrtrs(R, b, trans=transpose)
+    return x * np.nan if singular else x
 
 
 def cholesky(G: Array, lam: float = 0.0) -> Array | None:

@@ -25,7 +25,12 @@ def refute(limits: Constraints) -> None:
     h = np.r_[limits.limits, -limits.limits[equal], -limits.lower, limits.upper]
     given = np.flatnonzero(np.isfinite(h))
     A, h = A[given].multiply(units).tocsr(), h[given]
-    widths = or_one(np.sqrt(A.multiply(A).sum(axis=1)) + np.abs(h))
+    # Where nothing else sets the size of b the limits do, or tolerances would swallow small ones.
+    lengths = np.sqrt(A.multiply(A).sum(axis=1))
+    if len(reaches := np.abs(h / or_one(lengths))[(h != 0) & (lengths > 0)]):
+        size = min(np.median(reaches), 1.0)
+        A, lengths, units = size * A, size * lengths, size * units
+    widths = or_one(lengths + np.abs(h))
     A, h = A.multiply(1 / widths[:, None]).tocsr(), h / widths
     # The budget cancels any row up to its multiplier in each entry; without one that is zero.
     budgeted = np.isfinite(limits.budget)

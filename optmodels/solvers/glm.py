@@ -39,6 +39,8 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
         problem, start = model.problem, (trace.B[0], trace.levels[0])
         if problem.penalty.size > 1 and follower.stalled:
             break
+    if model.lam and model.l1_ratio < 1:
+        yield _solution(model, _with_specks(problem, trace, model.lam))
     if problem.regression is not None and not model.family.several:
         for b in orthogonal(problem.regression, problem.penalty, model.lam or 0.0, trace.B[0]):
             yield Solution("orthogonal active set", b)
@@ -60,6 +62,14 @@ def _lost_in_rounding(model: GLMNet, b: Array) -> bool:
     penalty = model.problem.penalty
     paid = model.lam * (penalty.l1 @ np.abs(b) + penalty.l2 @ b**2)
     return bool(0 < paid < EPS**0.5 * model.null_deviance)
+
+
+def _with_specks(problem: PenalisedLoss, trace: Trace, lam: float) -> Trace:
+    """A ridge term can outweigh a narrow column so far that a solver takes its pull for rounding.
+    Such coefficients leave η as it is, so that one step settles them all."""
+    b, penalty, norms = trace.B[0], problem.penalty, problem.norms
+    settled = penalty.step(b, problem.gradient(b, trace.levels[0]), lam, norms)
+    return replace(trace, B=np.where(norms**2 < EPS**0.5 * lam * penalty.l2, settled, b)[None])
 
 
 def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
