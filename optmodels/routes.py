@@ -22,7 +22,7 @@ from optmodels.solvers import (
     constrained,
     direct,
     glm,
-    handover,
+    kernel_machine,
     kernel_ridge,
     lasso,
     quantile,
@@ -65,11 +65,6 @@ class Routes:
     finish: Callable[[Any, Any], Any] = lambda model, fit: fit
 
 
-def _reduced_machine(model: KernelMachine, tol: float) -> Iterator[Solution]:
-    """Only CVXPY knows a user's loss, so the fast path is a smaller problem for Clarabel."""
-    return handover.by_clarabel("kernel_regression.reduced_machine", model, "reduced")
-
-
 _CLOSED_FORMS = {
     "auto": direct.automatic,
     "qr": direct.qr,
@@ -98,7 +93,7 @@ TABLE: dict[type[Model], Routes] = {
         leave_one_out=ridge_path.leave_one_out,
     ),
     KernelMachine: Routes(
-        {"auto": _reduced_machine}, {"primal": "kernel_regression.kernel_machine"}
+        {"auto": kernel_machine.kernel_machine}, {"primal": "kernel_regression.kernel_machine"}
     ),
     Ridge: Routes(
         {

@@ -182,7 +182,7 @@ def test_autoregression():
 def test_a_fit_takes_about_one_feature_matrix_and_keeps_none(build):
     rows, kernel = np.random.default_rng(1).normal(size=(40000, 8)), Nystroem(Gaussian(), 160)
     size = 8 * 40000 * 160
-    om.solve(build(rows[:1500], kernel))  # loads what is compiled
+    om.solve(build(rows, kernel)).predict(rows)  # compiles or loads all that is measured
     tracemalloc.start()
     try:
         fit = om.solve(build(rows, kernel))

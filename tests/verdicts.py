@@ -11,7 +11,7 @@ from tests.witnesses import proves, too_thin
 SOUND = ["certified", "infeasible", "margin too thin", "unbounded", "InputError"]
 FAULTS = ["ConvergenceError", "raw exception", "warning", "hang", "wrong answer"]
 # The generator makes valid input, so these are the only reasons to refuse it.
-REFUSALS = ["nu is too small"]
+REFUSALS = ["nu is too small", "monomials are too many"]
 # A rival point counts only if it meets the constraints this well, whatever its certificate says.
 FEASIBLE = 1e-13
 

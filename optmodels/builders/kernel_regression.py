@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
-from scipy.linalg import pinv, solve_triangular
+from scipy.linalg import pinv
 
 from optmodels.arrays import Array, or_one
 from optmodels.builders import regression
@@ -16,7 +16,6 @@ from optmodels.builders.twin import (
     require_convex,
     require_small,
 )
-from optmodels.kernels.matrix import pivoted_cholesky
 from optmodels.models.kernel_machine import KernelMachine
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.solution import Solution
@@ -47,12 +46,16 @@ def kernel_ridge(model: KernelRidge, attempt: Attempt = FIRST) -> Twin:
 
 def kernel_machine(model: KernelMachine, attempt: Attempt = FIRST) -> Twin:
     """Minimise loss(Kv, y) + lam·vᵀKv, in the coordinates w = Lᵀv of K = LLᵀ."""
+    return machine_on(model, *machine_features(model), attempt)
+
+
+def machine_features(model: KernelMachine) -> tuple[Array, Array]:
+    """The kernel's own features if it has few, centred as the model is, or else those of K."""
     if (design := model.explicit) is None:
-        return machine_on(model, *kernel_features(model), attempt)
+        return kernel_features(model)
     require_small(design.n, design.p)
     L, root, norms = design.rows(slice(None)), np.sqrt(design.weights), or_one(design.norms)
-    back = root[:, None] * pinv(root[:, None] * L / norms).T / norms
-    return machine_on(model, L, back, attempt)
+    return L, root[:, None] * pinv(root[:, None] * L / norms).T / norms
 
 
 def machine_on(model: KernelMachine, L: Array, back: Array, attempt: Attempt) -> Twin:
@@ -76,17 +79,3 @@ def machine_on(model: KernelMachine, L: Array, back: Array, attempt: Attempt) ->
         return Solution("", v.value, float(intercept.value), theta, {"features": w.value})
 
     return Twin(cp.Minimize(goal), size, v, intercept, recover, constraints, {"fitted": loss.unit})
-
-
-def reduced_machine(model: KernelMachine, attempt: Attempt = FIRST) -> Twin:
-    """The same over a pivoted Cholesky factor, which takes only rank(K) columns of K."""
-    if model.low_rank or model.explicit is not None:
-        return kernel_machine(model, attempt)
-    require_convex(model)
-    factor = pivoted_cholesky(model.K, model.n)
-    assert factor is not None
-    L, pivots = factor
-    back = np.zeros(L.shape)
-    if len(pivots):
-        back[pivots] = solve_triangular(L[pivots], np.eye(len(pivots)), lower=True).T
-    return machine_on(model, L, back, attempt)

@@ -9,6 +9,7 @@ import scipy.linalg
 
 from optmodels import memory
 from optmodels.arrays import ROUNDING, Array, Matrix, dense, or_one, squared_norms
+from optmodels.errors import InputError
 from optmodels.kernels.base import Kernel
 from optmodels.kernels.products import Polynomial
 
@@ -56,15 +57,29 @@ class GradedPolynomial(Polynomial):
         return features
 
 
+def _coarse(kernel: Polynomial, X: Matrix) -> bool:
+    largest = kernel.a0 + kernel.a1 * squared_norms(X).max()
+    return kernel.definite and largest > WIDE_RANGE ** (1 / kernel.degree) * (kernel.a0 or 1.0)
+
+
+def refuse_coarse(kernel: Kernel, X: Matrix) -> None:
+    """Name the cause, if K has failed where the graded form was too large to take over."""
+    if isinstance(kernel, Polynomial) and _coarse(kernel, X):
+        raise InputError(
+            f"On this unscaled X, rounding takes the small terms of {kernel}, and its "
+            f"{kernel.count(min(X.shape)):,} monomials are too many to be used instead (the limits "
+            f"are {MOST_FEATURES:,}, and {MOST_ENTRIES:,} entries). Centre and scale X."
+        )
+
+
 def graded(kernel: Kernel, X: Matrix, weights: Array, intercept: bool) -> Kernel:
     """The kernel, or its graded form if K is too coarse on these rows and the features fit."""
-    if not (isinstance(kernel, Polynomial) and kernel.definite):
+    if not (isinstance(kernel, Polynomial) and _coarse(kernel, X)):
         return kernel
     (n, p), a0 = X.shape, kernel.a0
     count = kernel.count(min(n, p))
     if (
-        a0 + kernel.a1 * squared_norms(X).max() <= WIDE_RANGE ** (1 / kernel.degree) * (a0 or 1.0)
-        or count > max(n, MOST_FEATURES)
+        count > max(n, MOST_FEATURES)
         or (entries := int(n * max(count, p))) > MOST_ENTRIES
         or not memory.affords(8 * entries)
     ):

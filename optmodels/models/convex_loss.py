@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from optmodels.arrays import Array
+from optmodels.arrays import EPS, Array, dense
 from optmodels.errors import InputError
 
 # y has an offset if a constant leaves under this share of the loss at f = 0.
 OFFSET = 0.1
+# The share of its size by which f is moved for a difference of gradients.
+NUDGE = 1e-6
 
 
 class ConvexLoss:
@@ -41,7 +43,7 @@ class ConvexLoss:
             raise InputError("loss must be convex in f by CVXPY's rules (DCP), and is not.")
         if any(variable is not f for variable in total.variables()):
             raise InputError("loss must depend on no CVXPY variable but f.")
-        self.quadratic = bool(total.is_qpwa())
+        self.quadratic, self.piecewise_linear = bool(total.is_qpwa()), bool(total.is_pwl())
         self.centre, size = 0.0, abs(self.value(np.zeros(len(y))))
         if intercept and np.ptp(y[weights > 0]):
             mean = float(np.average(y, weights=weights))
@@ -94,22 +96,47 @@ class ConvexLoss:
             value = float(self(cp.Constant(f)).value)
         return value if value == value else np.inf
 
-    def subgradient(self, f: Array, guess: Array, balanced: bool) -> tuple[Array, Array]:
+    def gradient(self, f: Array) -> Array | None:
+        """A subgradient at f itself, if CVXPY can give a finite one."""
+        import cvxpy as cp
+
+        at = cp.Variable(len(f), value=f)
+        try:
+            with np.errstate(all="ignore"):
+                found = self(at).grad.get(at)
+        except NotImplementedError:  # as some atoms' gradients are
+            return None
+        theta = None if found is None else np.ravel(dense(found))
+        return theta if theta is not None and np.isfinite(theta).all() else None
+
+    def derivatives(self, f: Array) -> tuple[Array, Array] | None:
+        """The gradient, and by a difference the Hessian's diagonal if the loss is a sum by rows."""
+        apart = NUDGE * self.unit + np.abs(f) * EPS / NUDGE**0.5
+        theta, beside = self.gradient(f), self.gradient(f + apart)
+        if theta is None or beside is None:
+            return None
+        return theta, np.maximum(beside - theta, 0.0) / apart
+
+    def subgradient(
+        self, f: Array, guess: Array, balanced: bool, stiffness: float
+    ) -> tuple[Array, Array]:
         """A point near f, and the subgradient there that is nearest the guess: a proximal step.
 
         With `balanced`, a common shift of the point is free, so that the subgradient sums to zero.
+        Less `stiffness` lets the point go further, and keeps the subgradient nearer.
         """
         import cvxpy as cp
 
         from optmodels import backends
 
         n = len(f)
-        stiffness = self.size / (n * self.unit**2)
         move, shift = cp.Variable(n), cp.Variable() if balanced else cp.Constant(0.0)
         near = f + self.unit * (move + shift)
-        goal = (self.scaled(near) - self.unit * guess @ move) * n / self.size + cp.sum_squares(
-            move
-        ) / 2
-        if not backends.run(cp.Problem(cp.Minimize(goal)), "clarabel", backends.clarabel(1e-12)):
-            return f, np.full(n, np.nan)
-        return near.value, guess - stiffness * self.unit * move.value
+        goal = (self.scaled(near) - self.unit * guess @ move) * n / self.size
+        goal += stiffness * cp.sum_squares(move) / 2
+        problem, settings = cp.Problem(cp.Minimize(goal)), backends.clarabel(1e-12)
+        # The problem is scaled already, and Clarabel's own scaling can stall it on exponentials.
+        for equilibrate in (True, False):
+            if backends.run(problem, "clarabel", settings | {"equilibrate_enable": equilibrate}):
+                return near.value, guess - stiffness * self.size / (n * self.unit) * move.value
+        return f, np.full(n, np.nan)

@@ -1,6 +1,6 @@
 """The lecture's key result: any convex loss with a ridge term is a problem over v alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from optmodels.models.kernel_ridge import FEW_FEATURES
 from optmodels.solution import Certificate, Solution
 
 NOTE = "the bound rests on one proximal step of the loss, which Clarabel computes"
+# A gradient sums to zero if its sum is this share of its terms, which is closer than Clarabel gets.
+LEVEL = 1e-11
 
 
 class KernelMachine(KernelModel):
@@ -122,25 +124,27 @@ class KernelMachine(KernelModel):
         f = spanned + level
         value = loss.value(f)
         objective = value + lam * norm
+        scale = max(abs(objective), EPS**0.25 * loss.size)
         # θ is a subgradient at `near`, which gives the loss's conjugate there.
-        near, theta = loss.subgradient(f, solution.dual, self.intercept)
-        if design is None:
-            mismatch = theta + 2 * lam * v
-            apart, expansion = mismatch @ self.K.symmetric_times(mismatch), self.expansion(v)
-        else:
-            apart, expansion = (
-                np.sum((design.tdot(theta) + 2 * lam * w) ** 2),
-                self.feature_expansion(w),
+        for near, theta, note in self._subgradients(f, solution.dual):
+            if design is None:
+                mismatch = theta + 2 * lam * v
+                apart = mismatch @ self.K.symmetric_times(mismatch)
+            else:
+                apart = np.sum((design.tdot(theta) + 2 * lam * w) ** 2)
+            noise = 2 * EPS * abs(loss.centre) * np.abs(theta).sum()  # f holds offsets only so well
+            terms = {
+                "subgradient": excess(value - loss.value(near) - theta @ (f - near), noise),
+                "representer": abs(apart) / (4 * lam),
+                "intercept": abs((level - loss.centre) * theta.sum()),
+            }
+            shortfall = sum(terms.values())
+            residuals = {name: float(term / scale) for name, term in terms.items()}
+            certificate = Certificate(
+                shortfall / scale, objective - shortfall, residuals, tol, note
             )
-        noise = 2 * EPS * abs(loss.centre) * np.abs(theta).sum()  # f holds an offset only so well
-        terms = {
-            "subgradient": excess(value - loss.value(near) - theta @ (f - near), noise),
-            "representer": abs(apart) / (4 * lam),
-            "intercept": abs((level - loss.centre) * theta.sum()),
-        }
-        scale, shortfall = max(abs(objective), EPS**0.25 * loss.size), sum(terms.values())
-        residuals = {name: float(term / scale) for name, term in terms.items()}
-        certificate = Certificate(shortfall / scale, objective - shortfall, residuals, tol, NOTE)
+            if certificate.ok:
+                break
         return Fit(
             coef=v,
             intercept=intercept,
@@ -149,8 +153,16 @@ class KernelMachine(KernelModel):
             solver=solution.solver,
             columns=self.columns,
             multipliers={"fitted": theta},
-            expansion=expansion,
+            expansion=self.expansion(v) if design is None else self.feature_expansion(w),
         )
+
+    def _subgradients(self, f: Array, guess: Array) -> Iterator[tuple[Array, Array, str]]:
+        """Points near f with a subgradient at each, which under an intercept sums to zero."""
+        theta = None if self.loss.piecewise_linear else self.loss.gradient(f)
+        if theta is not None and abs(theta.sum()) * self.intercept <= LEVEL * np.abs(theta).sum():
+            yield f, theta, ""
+        for stiffness in (1.0, 1e-3):  # a small lam magnifies any change in θ
+            yield *self.loss.subgradient(f, guess, self.intercept, stiffness), NOTE
 
     def _tuned(self, **numbers: Any) -> dict[str, Any]:
         return {name: validation.scalar(name, lam, strict=True) for name, lam in numbers.items()}

@@ -48,8 +48,13 @@ def refute(limits: Constraints) -> None:
     if not found.success:
         return
     weights, lam = np.maximum(found.x[:-1], 0.0), found.x[-1] * budgeted
-    failure = -(h @ weights + price * lam)
     weights[weights < CONFLICT * weights.max()] = 0.0
+    if not lam and len(used := np.flatnonzero(weights)):  # remove what the simplex method leaves
+        terms = A[used].toarray().T * weights[used]
+        terms /= or_one(np.abs(terms).sum(axis=1))[:, None]
+        change = np.linalg.lstsq(terms, terms.sum(axis=1), CONFLICT)[0]
+        weights[used] *= 1 - change * (np.abs(change).max() < 0.5)
+    failure = -(h @ weights + price * lam)
     cancelled = np.abs(weights @ A) - lam * cancels[:, 0] <= CANCELLED * (weights @ abs(A))
     if not (failure > CONFLICT * np.abs(h) @ weights and cancelled.all()):
         return

@@ -11,6 +11,7 @@ from optmodels import memory, threads
 from optmodels.arrays import EPS, Array
 from optmodels.design.spectrum import Spectrum, of_rows
 from optmodels.kernels.base import SINGLE
+from optmodels.kernels.graded import refuse_coarse
 from optmodels.kernels.matrix import APPROXIMATE, TILE, KernelMatrix
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.solution import Solution
@@ -47,6 +48,7 @@ def kernel_ridge(model: KernelRidge, tol: float) -> Iterator[Solution]:
         yield Solution("cholesky", v.copy())
         del inverse, balanced  # the next attempt needs the factor's memory
     yield Solution("eigendecomposition", kernel_spectrum(model).coefficients(np.array([lam]))[0])
+    refuse_coarse(model.kernel, model.X)
 
 
 def _cholesky(K: KernelMatrix, diagonal: Array, kind: Any) -> Callable[[Array], Array] | None:

@@ -41,6 +41,8 @@ def quantile(
             whole = replace(whole, basis=basis if factor.rank else np.zeros((design.p, 1)))
         for w, a in whole.solutions():
             yield _solution(model, whole, w, a)
+    if 0 < model.lam < SLOP * design.norms.max() * design.total**0.5:  # too small to be resolved
+        yield from quantile(model.replace(lam=0.0), tol)
 
 
 def _by_columns(model: QuantileRegression, whole: Linear, earlier: Solution | None) -> Solution:
