@@ -170,8 +170,9 @@ def _(model: Machine, fit):
 
     if not getattr(model, "free_bias", True):
         norm += fit.intercept**2
-    if isinstance(model, om.HardMarginSVM):
-        return Value(norm / 2, blur, np.max((1 - model.signs * f - noise) * (s > 0)))
+    if isinstance(model, om.HardMarginSVM):  # an f that is lost in rounding shows no margin
+        short = 1 - model.signs * f - np.minimum(noise, 0.01)
+        return Value(norm / 2, blur, np.max(short * (s > 0)))
     if isinstance(model, om.NuSVM):  # the fit is f/ρ, and this is the objective at the best ρ
         loss, error = hinge(1 - model.signs * f)
         rho = max(model.nu * s.sum() - loss, 0) / norm

@@ -13,3 +13,24 @@ SEEDS = {"kernel machine": 24, "conflict": 24}
 def test_awkward_problems_are_solved_or_rightly_refused(name):
     found = {seed: verdict(name, seed, twin=seed == 9) for seed in range(SEEDS.get(name, 120))}
     assert {seed: each for seed, each in found.items() if each[0] in FAULTS} == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [
+        pytest.param("poisson", 9001, id="a ridge term that outweighs a column"),
+        pytest.param("mgaussian", 9001, id="the same for several responses"),
+        pytest.param("conflict", 10399, id="a conflict between small limits"),
+        pytest.param("conflict", 20965, id="a conflict whose multipliers need polishing"),
+        pytest.param("penalised quantile", 10677, id="a penalty below rounding"),
+        pytest.param("kernel machine", 10679, id="a small penalty on an exact fit"),
+        pytest.param("nu svm", 3009, id="a margin in a narrow column"),
+        pytest.param("nu svm", 3289, id="the same at the largest nu"),
+        pytest.param("kernel hard margin", 673, id="a constant feature"),
+        pytest.param("kernel hard margin", 761, id="a margin that rounding blurs"),
+        pytest.param("kernel hard margin", 10009, id="a first separator far too long"),
+    ],
+)
+def test_rare_problems(name, seed):
+    outcome, details = verdict(name, seed)
+    assert outcome not in FAULTS, details

@@ -11,6 +11,7 @@ from sklearn import datasets, kernel_ridge
 import optmodels as om
 from optmodels import estimators
 from optmodels.kernels import Gaussian, Polynomial, Precomputed, Spectrum
+from tests import problems
 from tests.support import assert_close, classification, csv, every_route, regression
 
 X, y = regression(0, 40, 3)
@@ -232,3 +233,42 @@ def test_a_machine_on_unscaled_data_is_kernel_ridge(kernel):
     assert_close(fit.predict(X), expected.predict(X), 1e-6)
     if kernel is None:
         assert_close(X @ (X.T @ fit.coef) + fit.intercept, expected.predict(X), 1e-6)
+
+
+@pytest.mark.parametrize("load", [datasets.load_iris, datasets.load_wine])
+@pytest.mark.parametrize("lam", [1, 1e-3])
+def test_a_logistic_machine_on_raw_data_is_logistic_regression_on_the_monomials(load, lam):
+    X, y = load(return_X_y=True)
+    signs, kernel = np.where(y == 1, 1.0, -1.0), Polynomial(2)
+    fit = om.solve(om.KernelMachine(X, signs, kernel, lam, loss=problems.logistic, intercept=True))
+    options = {"l1_ratio": 0, "standardize": False}
+    same = om.solve(om.GLMNet(kernel.features(X), signs, "binomial", 2 * lam / len(y), **options))
+    assert fit.solver == "Newton"
+    assert fit.objective == pytest.approx(same.objective * len(y), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda f, y: cp.huber(f - y, 0.1),
+        lambda f, y: cp.norm(f - y),
+        lambda f, y: cp.abs(f - y) + cp.square(f - y),
+        lambda f, y: cp.log_sum_exp(cp.hstack([f - y, y - f])),
+        lambda f, y: f - cp.multiply(y**2, cp.log(f)),
+    ],
+    ids=["huber", "norm", "kinked", "coupled", "restricted"],
+)
+def test_any_loss_agrees_with_the_twin_and_a_wrong_answer_fails(loss):
+    model = om.KernelMachine(X, y, Gaussian(1.5), 0.1, loss=loss, intercept=True)
+    fit = om.solve(model)
+    assert fit.objective == pytest.approx(om.solve(model, "clarabel").objective, rel=1e-6)
+    assert om.certify(model, fit.coef, fit.intercept).ok
+    assert not om.certify(model, 1.02 * fit.coef, fit.intercept).ok
+    assert not om.certify(model, fit.coef, fit.intercept + 0.05).ok
+
+
+def test_too_many_monomials_of_unscaled_data_are_refused_with_the_cause():
+    rng = np.random.default_rng(0)
+    model = om.KernelRidge(rng.normal(size=(60, 70)) + 1e8, rng.normal(size=60), Polynomial(3), 1)
+    with pytest.raises(om.InputError, match="Centre and scale X"):
+        om.solve(model)

@@ -1,5 +1,7 @@
 """SVMs and quantile fits at the edge of float64: thin margins, no margin, dependent columns."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer
@@ -72,3 +74,16 @@ def test_pairs_may_be_judged_by_different_conditions():
     fits = [om.solve(part) for part in model.parts]
     fits[0].certificate.residuals["on features only"] = 1e-9
     assert model.assemble(fits).certificate.residuals["on features only"] == 1e-9
+
+
+@pytest.mark.parametrize("build", [partial(om.EpsilonSVR, epsilon=0), om.NuSVR])
+@pytest.mark.parametrize(("C", "decades"), [(1e10, 2), (1e10, 4), (1e3, 8), (1e10, 8)])
+def test_a_tube_of_no_width_gives_the_shortest_exact_fit(build, C, decades):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(12, 30)) * 10 ** rng.uniform(0, decades, 30), rng.normal(size=12)
+    shortest = om.solve(om.LeastSquares(X, y, intercept=True)).coef
+    fit = om.solve(model := build(X, y, C))
+    assert_close(fit.coef, shortest, 1e-6)
+    assert fit.objective == pytest.approx(shortest @ shortest / 2, rel=1e-6, abs=0)
+    longer = om.solve(om.LeastSquares(X[:, :20], y, intercept=True)).coef
+    assert not om.certify(model, np.r_[longer, np.zeros(10)]).ok

@@ -123,7 +123,7 @@ class KernelMachine(KernelModel):
             spanned, norm, level = design.dot(w), w @ w, level + design.centre @ w
         f = spanned + level
         value = loss.value(f)
-        objective = value + lam * norm
+        objective = float(value + lam * norm)
         scale = max(abs(objective), EPS**0.25 * loss.size)
         # θ is a subgradient at `near`, which gives the loss's conjugate there.
         for near, theta, note in self._subgradients(f, solution.dual):
@@ -138,8 +138,8 @@ class KernelMachine(KernelModel):
                 "representer": abs(apart) / (4 * lam),
                 "intercept": abs((level - loss.centre) * theta.sum()),
             }
-            shortfall = sum(terms.values())
-            residuals = {name: float(term / scale) for name, term in terms.items()}
+            shortfall = float(sum(terms.values()))
+            residuals = {name: float(term) / scale for name, term in terms.items()}
             certificate = Certificate(
                 shortfall / scale, objective - shortfall, residuals, tol, note
             )
@@ -148,7 +148,7 @@ class KernelMachine(KernelModel):
         return Fit(
             coef=v,
             intercept=intercept,
-            objective=float(objective),
+            objective=objective,
             certificate=self.qualified(certificate),
             solver=solution.solver,
             columns=self.columns,

@@ -69,7 +69,7 @@ def _newton(model: KernelMachine, L: Array) -> tuple[Array, float, Array] | None
         floor = EPS * curvature.sum() or loss.size / loss.unit**2
         R = triangularise(np.r_[rows, np.diag(np.sqrt(np.where(ridge > 0, ridge, floor)))])
         z = solve_upper(R, slope, 1)
-        gain, scale = z @ z, max(abs(value), EPS**0.5 * loss.size)
+        gain, scale = float(z @ z), max(abs(value), EPS**0.5 * loss.size)
         if gain <= EPS**2 * scale or last / 2 <= gain <= NEAR * scale:
             return x[:rank], loss.centre + x[rank:].sum(), theta
         step, length, last = -solve_upper(R, z), 1.0, gain
