@@ -304,6 +304,8 @@ def follow(s: State, lams: Array, start: int, y_norm: float, refactor: bool, out
             k, noise = s.counts[FREE], ROUNDING * y_norm
             for j in range(m):
                 noise += ROUNDING * s.norms[j] * abs(s.b[j])
+            if noise > y_norm > 0:  # b is running off along a direction that rounding has bent
+                break
             s.counts[TRUSTED] += 1
             if swap or retries or 2 * k < m or m < 64 or s.counts[TRUSTED] > MOST_TRUSTED:
                 update_gradient(s)

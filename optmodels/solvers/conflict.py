@@ -23,7 +23,8 @@ def refute(limits: Constraints) -> None:
     equal = slice(limits.equalities)
     A = sparse.vstack([limits.rows, -limits.rows[equal], -identity, identity], format="csr")
     h = np.r_[limits.limits, -limits.limits[equal], -limits.lower, limits.upper]
-    given = np.flatnonzero(np.isfinite(h))
+    if not len(given := np.flatnonzero(np.isfinite(h))):  # b = 0 meets a budget alone
+        return
     A, h = A[given].multiply(units).tocsr(), h[given]
     # Where nothing else sets the size of b the limits do, or tolerances would swallow small ones.
     lengths = np.sqrt(A.multiply(A).sum(axis=1))

@@ -46,9 +46,9 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
             yield Solution("orthogonal active set", b)
     # If the unpenalised columns fit exactly, a penalty near rounding cannot pull the others back.
     if model.lam and not model.factors.all():
-        start = unpenalised_fit(problem, tol)
+        start = unpenalised_fit(problem, 1e-6 * tol)
         yield _solution(
-            model, follower_for(problem, 1e-4 * tol, start).follow(np.array([model.lam]))
+            model, follower_for(problem, 1e-7 * tol, start).follow(np.array([model.lam]))
         )
     # Descent crawls on nearly dependent columns; an interior point does not.
     if problem.penalty.size > 1:

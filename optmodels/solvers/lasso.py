@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from optmodels.arrays import EPS, Array
+from optmodels.design.regression import Regression
 from optmodels.models.penalised import Lasso
 from optmodels.solution import Solution
 from optmodels.solvers import direct
@@ -33,6 +34,12 @@ def lasso(model: Lasso, tol: float) -> Iterator[Solution]:
     if lam and budget is None:
         for b in orthogonal(model.regression, model.penalty, lam, trace.B[0]):
             yield Solution("orthogonal active set", b)
+    if not lam and budget and b.any():  # least squares on these columns, without their Gram matrix
+        used = np.flatnonzero(b)
+        part = Regression(model.design.subset(used), model.regression.Y[0])
+        b = np.zeros(len(b))
+        b[used] = np.ravel(next(direct.automatic(part, 0.0)).coef)
+        yield Solution(Exact.name, _within(b, budget), multipliers={"budget": 0.0})
     if not lam:
         for solution in direct.automatic(model.regression, 0.0):
             b = np.ravel(solution.coef)
