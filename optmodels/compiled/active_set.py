@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from optmodels.arrays import ROUNDING, Array
-from optmodels.compiled import blas
-from optmodels.compiled.jit import jit
+from optmodels.compiled import blas, columns
+from optmodels.compiled.jit import inner, jit
 
 # Squared pivots, as shares of their diagonal entries: below the first a column may well be
 # dependent, given the errors of the pivots before it; below the second nothing is left of it.
@@ -55,35 +55,36 @@ class State(NamedTuple):
     counts: Array
 
 
+@inner
+def add_product(s: State, b: Array, sign: float, out: Array) -> None:
+    """out += sign·Gb."""
+    m, count, amounts = s.counts[SIZE], 0, s.work[0]
+    for i in range(m):
+        s.queue[count], amounts[count] = i, sign * b[i]
+        count += b[i] != 0
+    columns.add_each(s.G, s.queue[:count], amounts, out[:m])
+
+
 @jit
 def update_gradient(s: State) -> None:
     """gradient = c − Gb."""
-    m, g = s.counts[SIZE], s.gradient
-    for j in range(m):
-        g[j] = s.c[j]
-    waiting = -1
-    for i in range(m):
-        if s.b[i] != 0:
-            if waiting < 0:
-                waiting = i
-                continue
-            first, second, u, v = s.G[waiting], s.G[i], s.b[waiting], s.b[i]
-            for j in range(m):
-                g[j] -= u * first[j] + v * second[j]
-            waiting = -1
-    if waiting >= 0:
-        first, u = s.G[waiting], s.b[waiting]
-        for j in range(m):
-            g[j] -= u * first[j]
+    for j in range(s.counts[SIZE]):
+        s.gradient[j] = s.c[j]
+    add_product(s, s.b, -1.0, s.gradient)
 
 
 @jit
 def _update_fixed(s: State, lam: float) -> None:
     """The same from the fixed variables' rows alone, trusting that the free ones are optimal."""
-    m = s.counts[SIZE]
+    m, count, products = s.counts[SIZE], 0, s.work[0]
+    for j in range(m):
+        s.queue[count] = j
+        count += s.side[j] == 0
+    columns.dot_each(s.G, s.queue[:count], s.b[:m], products)
+    count = 0
     for j in range(m):
         if s.side[j] == 0:
-            s.gradient[j] = s.c[j] - _dot(s.G[j], s.b, m)
+            s.gradient[j], count = s.c[j] - products[count], count + 1
         else:
             side = np.sign(s.b[j]) if s.b[j] != 0 else s.side[j]
             s.gradient[j] = lam * (side * s.terms[0, j] + s.terms[1, j] * s.b[j])

@@ -45,18 +45,24 @@ class Mixer(NamedTuple):
 @jit
 def predictor(A: Any, task: Task, b: Array, eta: Array) -> None:
     """η = offset + Σ b·column."""
+    which, amounts = np.empty(len(task.slots), np.int64), np.empty(len(task.slots))
     for k in range(len(eta)):
         for i in range(eta.shape[1]):
             eta[k, i] = task.offset[k, i]
-    for v in range(len(task.slots)):
-        if b[v] != 0:
-            columns.add(A, task.slots[v], b[v], eta[task.classes[v]])
+        count = 0
+        for v in range(len(task.slots)):
+            which[count], amounts[count] = task.slots[v], b[v]
+            count += b[v] != 0 and task.classes[v] == k
+        columns.add_each(A, which[:count], amounts, eta[k])
 
 
 @jit
 def gradient(A: Any, task: Task, r: Array, out: Array) -> None:
-    for v in range(len(task.slots)):
-        out[v] = columns.dot(A, task.slots[v], r[task.classes[v]])
+    start, classes = 0, task.classes
+    for stop in range(1, len(classes) + 1):
+        if stop == len(classes) or classes[stop] != classes[start]:
+            columns.dot_each(A, task.slots[start:stop], r[classes[start]], out[start:stop])
+            start = stop
 
 
 @inner

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from optmodels.arrays import ROUNDING, Array
-from optmodels.compiled import active_set, columns, families, iteration
+from optmodels.compiled import active_set, families, iteration
 from optmodels.compiled.iteration import ALLOWED, LOSS, SPENT, UNIT, Mixer, Task
 from optmodels.compiled.jit import jit
 
@@ -30,9 +30,9 @@ def _penalty(task: Task, b: Array) -> float:
 def _aim(task: Task, core: active_set.State, point: Array, lam: float) -> None:
     """The model's linear term, for an expansion about this point; the ridge counts as loss."""
     for v in range(len(core.c)):
-        pull = point[1, v] - lam * task.terms[1, v] * point[0, v]
-        core.c[v] = pull + columns.dot(core.G, v, point[0])
-        core.gradient[v] = core.c[v] - columns.dot(core.G, v, core.b)
+        core.c[v] = point[1, v] - lam * task.terms[1, v] * point[0, v]
+    active_set.add_product(core, point[0], 1.0, core.c)
+    active_set.update_gradient(core)
 
 
 @jit
