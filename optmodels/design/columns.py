@@ -111,7 +111,7 @@ def weighted_gram(
 ) -> Array:
     """ZZᵀ, where row v of Z is A[slots[v]] times `scale`, or times scale[classes[v]].
 
-    With no `slots`, all the rows are taken.
+    With no `slots`, all the rows are taken. Dense rows are multiplied in the precision of `scale`.
     """
     if is_sparse(A):
         Z = A.copy() if slots is None else A[slots]
@@ -125,7 +125,8 @@ def weighted_gram(
 
     def tile(part: slice) -> Array:
         Z = A[slice(None) if slots is None else slots, part]
-        return Z * (scale[part] if classes is None else scale[classes, part])
+        factors = scale[part] if classes is None else scale[classes, part]
+        return np.multiply(Z, factors, dtype=scale.dtype)
 
     def work(hand: Any) -> Any:
         total = 0.0
@@ -145,7 +146,7 @@ def _gram_by_halves(Z: Array) -> Array:
     """ZZᵀ. Its two diagonal blocks cost one thread what the block beside them costs another."""
     if len(Z) * Z.size < 4 * threads.WORTH_A_THREAD:
         return Z @ Z.T
-    G = np.empty((len(Z), len(Z)))
+    G = np.empty((len(Z), len(Z)), Z.dtype)
     top, bottom = slice(len(Z) // 2), slice(len(Z) // 2, None)
 
     def work(block: tuple[slice, slice]) -> None:

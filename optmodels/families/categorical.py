@@ -70,7 +70,7 @@ class Multinomial(Family):
         return np.linalg.solve(H, at.r.sum(axis=2)[..., None])[..., 0]
 
     def hessian(self, A: Matrix, slots: Array, classes: Array, eta: Array, w: Array) -> Array:
-        shared = weighted_gram(A, slots, w / np.sqrt(or_one(self.s)), classes)
+        shared = weighted_gram(A, slots, w / np.sqrt(or_one(self.s), dtype=w.dtype), classes)
         return super().hessian(A, slots, classes, eta, w) - shared
 
     def orderings(self) -> tuple[Array, Array]:

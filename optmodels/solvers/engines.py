@@ -19,6 +19,8 @@ PATIENCE, RETURN_COST = 3e9, 4e6
 READ = 10
 # Hessians, and sweeps of descent, after which a penalty is left as it is.
 MOST_HESSIANS, MOST_SWEEPS = 60, 8000
+# Operations from which a Hessian is worth forming in float32.
+DEAR_HESSIAN = 4e6
 
 
 @dataclass
@@ -220,6 +222,9 @@ class Newton(_Iterative):
         self.task.numbers[compiled.iteration.ALLOWED] = min(4 + (hessian + RETURN_COST) / step, 60)
         self.stride = max(int(PATIENCE / (5 * step)), 1)
         self.mixer, self.core, self.caution, self.hessians = self._mixer(m, m), None, 1.0, 0
+        # A Hessian only steers, so a dear one is formed in float32 for as long as that gets on.
+        sizes = np.abs(np.log10(self.task.norms))
+        self.rough = entries * m > DEAR_HESSIAN and not problem.design.sparse and sizes.max() < 8
 
     def _run(self, lams: Array, B: Array, losses: Array, residuals: Array) -> int:
         loops, problem, numbers = compiled.iteration, self.problem, self.task.numbers
@@ -250,11 +255,17 @@ class Newton(_Iterative):
         """The quadratic model at the best point so far."""
         problem, task, eta = self.problem, self.task, self._eta()
         at, m = problem.family.at(eta[None]), len(self.slots)
-        H = problem.family.hessian(problem.store.A, self.slots, self.classes, eta, at.w[0])
+        w, raised = at.w[0], 1e-11
+        self.rough &= self.hessians < 2
+        if self.rough and 1e-10 < (top := w.max()) < 1e10:  # subnormal numbers would be slow
+            w, raised = (w * (w > 1e-12 * top)).astype(np.float32), 1e-6
+        H = problem.family.hessian(problem.store.A, self.slots, self.classes, eta, w)
+        H = np.ascontiguousarray(H, float)
         # A little more on the diagonal keeps flat directions from taking endless steps.
         floor = 1e-14 * task.norms[:m] ** 2 * problem.null.curvature / problem.design.total
-        H.flat[:: m + 1] = np.abs(H.diagonal()) * (1 + 1e-11) + floor + lam * task.terms[1]
-        H = np.ascontiguousarray(H * self.caution if self.caution > 1 else H, float)
+        H.flat[:: m + 1] = np.abs(H.diagonal()) * (1 + raised) + floor + lam * task.terms[1]
+        if self.caution > 1:
+            H *= self.caution
         core = Quadratic(Penalty(m, task.terms[0], 0.0, *task.terms[2:]), m, problem.unit, H)
         core.start(self.best[0])
         compiled.iteration.gradient(problem.store.compiled, task, at.r[0], self.best[1])

@@ -128,7 +128,7 @@ def _solution(model: GLMNet, trace: Trace) -> Solution:
 def _rounds_well(design: Design) -> bool:
     """Large columns are read twice as fast in float32, whose errors many rows average out."""
     fits = design.norms[design.norms > 0].min(initial=1.0) > 1e-15 and design.norms.max() < 1e15
-    return not design.sparse and design.n >= 2000 and design.entries >= 2**18 and bool(fits)
+    return not design.sparse and design.n >= 200 and design.entries >= 2**18 and bool(fits)
 
 
 def _fit(model: GLMNet, points: Any, solver: str, tol: float, kept: Array, i: int) -> Any:
