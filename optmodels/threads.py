@@ -7,11 +7,12 @@ BLAS was allowed: limits set through threadpoolctl, joblib or the environment ar
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import cache
+from itertools import repeat
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -32,12 +33,21 @@ def _libraries() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-def _limit(library: Any, count: int) -> None:
+def _limit(counts: Iterable[int]) -> None:
     """threadpoolctl 3.8 heeds only the thread that first limited OpenBLAS, until cleared."""
-    clear = getattr(library, "clear_controlling_thread", lambda force: None)
+    clear = _clearer()
     clear(force=True)
-    library.set_num_threads(count)
+    for library, count in zip(_libraries(), counts, strict=False):
+        library.set_num_threads(count)
     clear(force=True)
+
+
+@cache
+def _clearer() -> Callable[..., None]:
+    import threadpoolctl
+
+    kind = threadpoolctl.OpenBLASController
+    return getattr(kind, "clear_controlling_thread", lambda force: None)
 
 
 class _SerialBlas:
@@ -57,12 +67,10 @@ class _SerialBlas:
         self.pool = ThreadPoolExecutor(thread_name_prefix="optmodels")
 
     def hold(self) -> None:
-        for library in _libraries():
-            _limit(library, 1)
+        _limit(repeat(1))
 
     def release(self) -> None:
-        for library, limit in zip(_libraries(), self.limits, strict=True):
-            _limit(library, limit)
+        _limit(self.limits)
 
     def __enter__(self) -> None:
         with self.lock:
@@ -185,6 +193,8 @@ def each(work: Callable[[Item], object], items: Sequence[Item], flops: float) ->
 
 def mapped(work: Callable[[Item], Result], items: Sequence[Item], flops: float) -> list[Result]:
     """What `work` returns for each item, in order."""
+    if len(items) == 1 and not _in_worker():
+        return [work(items[0])]
     results: dict[int, Result] = {}
     each(lambda i: results.__setitem__(i, work(items[i])), range(len(items)), flops)
     return [results[i] for i in range(len(items))]

@@ -195,7 +195,9 @@ def _comparable(name: str, y: Array) -> Array:
 
 def bound(name: str, value: Any, columns: int, side: int) -> Array:
     """A lower (side −1) or upper (+1) limit for each column; None is no limit."""
-    array = numbers(name, side * np.inf if value is None else value)
+    if value is None:
+        return read_only(np.full(columns, side * np.inf))
+    array = numbers(name, value)
     if array.shape not in ((), (columns,)):
         raise InputError(f"{name} must be one number or {columns}, but has shape {array.shape}.")
     if np.isnan(array).any() or (array == -side * np.inf).any():

@@ -212,7 +212,9 @@ def family_loss(model, eta, noise):
     if model.name == "multinomial":
         return s @ (log_sum_exp(eta) - (y * eta).sum(axis=1)), 2 * s @ noise.max(axis=1), 0.0
     if model.name == "binomial":
-        loss = total(lambda f: (1 - y) * np.logaddexp(0, f) + y * np.logaddexp(0, -f), eta, noise, s)
+        loss = total(
+            lambda f: (1 - y) * np.logaddexp(0, f) + y * np.logaddexp(0, -f), eta, noise, s
+        )
         return *loss, 0.0
     if model.name == "poisson":
         eta = eta * (s > 0)

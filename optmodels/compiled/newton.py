@@ -42,8 +42,8 @@ def follow(
 ) -> int:  # fmt: skip
     """Solve at each penalty in turn. Returns how many are done, early if G should be renewed.
 
-    `best` holds the coefficients and gradient to go on from. `fresh` says that G was just formed
-    there, and is not yet factored. The residuals are kept if there is room for more than one.
+    `best` holds the coefficients and gradient to go on from. `fresh` says that G is not yet
+    factored. The residuals are kept if there is room for more than one.
     `links` is room for two arrays like η, and `work` for five like b.
     """
     m, numbers = len(task.slots), task.numbers

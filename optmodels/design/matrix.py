@@ -131,7 +131,7 @@ class Design:
         )
 
         def work(rows: slice, tile: Matrix) -> None:
-            np.subtract(B @ tile.T, constant, out=out[:, rows])
+            np.subtract(_fitted(B, tile), constant, out=out[:, rows])
 
         self.reduce(work, len(B), used)
         return out.T if b.ndim == 2 else out[0]
@@ -172,7 +172,7 @@ class Design:
 
         def work(rows: slice, tile: Matrix) -> tuple[Array, ...]:
             r = Y[:, rows] + constant
-            r -= B @ tile.T
+            r -= _fitted(B, tile)
             if residuals is not None:
                 residuals[:, rows] = r
             weighted = r * self.weights[rows] if self.weighted else r
@@ -276,9 +276,10 @@ class Design:
 
     @cached_property
     def _sparse_tiles(self) -> list[tuple[slice, Matrix]]:
-        halves = threads.slices(self.n, self.n if self.entries < TILE_ENTRIES else -(-self.n // 2))
         X, tiles = self._stored, []
-        for rows in halves:  # views, where slicing would copy
+        if self.entries < TILE_ENTRIES:
+            return [(slice(0, self.n), X)]
+        for rows in threads.slices(self.n, -(-self.n // 2)):  # views, where slicing would copy
             tile, (start, stop) = (
                 type(X)((rows.stop - rows.start, self.p)),
                 X.indptr[[rows.start, rows.stop]],
@@ -298,6 +299,11 @@ def scale_rows(X: Matrix, factors: Array) -> Matrix:
     return X
 
 
+def _fitted(B: Array, tile: Matrix) -> Array:
+    """B·tileᵀ. SciPy would transpose a sparse tile twice, which is slow."""
+    return (tile @ B.T).T if is_sparse(tile) else B @ tile.T
+
+
 def _thin(V: Array, tile: Matrix) -> Array:
     """V·tile. `@` keeps the GIL when its result is small, and `dot` copies a strided tile."""
     return np.dot(V, tile) if not is_sparse(tile) and tile.flags.c_contiguous else V @ tile
@@ -309,6 +315,8 @@ def square(tile: Matrix) -> Array:
     if not is_sparse(tile):
         return tile.T @ tile
     if tile.nnz >= DENSE_ENOUGH * n * p:
+        if n <= TILE_ROWS:
+            return square(tile.toarray())
         return sum(square(tile[rows].toarray()) for rows in threads.slices(n, TILE_ROWS))  # type: ignore[return-value]
     if p > CACHED_GRAM:
         return dense(tile.T @ tile)

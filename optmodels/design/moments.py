@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from optmodels import compiled, threads, validation
-from optmodels.arrays import Array, Matrix, dense, is_sparse, read_only
+from optmodels.arrays import Array, Matrix, is_sparse, read_only
 
 # Entries in a piece of work; reading one from memory takes as long as some ten operations.
 PIECE = 2**19
@@ -39,7 +39,7 @@ def column_moments(
 ) -> Moments:
     """Raises InputError if X is not finite, or too large or small to square."""
     add = _sparse_sums if is_sparse(X) else _dense_sums
-    origin = dense(X[[heaviest]])[0] if is_sparse(X) else X[heaviest].astype(float)
+    origin = _sparse_row(X, heaviest) if is_sparse(X) else X[heaviest].astype(float)
     out = np.empty((5, len(origin)))
     sums = add(X, weights, origin)
     extreme = compiled.moments.finish(sums, origin, total, HARMLESS_OFFSET, out)
@@ -78,6 +78,12 @@ def _dense_sums(X: Array, weights: Array, origin: Array) -> Array:
     parts = threads.slices(len(lines), PIECE // (1 if is_clean(X) else 8) // lines.shape[1] + 1)
     sums, *others = threads.share(work, parts, READ_COST * X.size)
     return sum(others, sums)
+
+
+def _sparse_row(X: Matrix, i: int) -> Array:
+    row, entries = np.zeros(X.shape[1]), slice(X.indptr[i], X.indptr[i + 1])
+    row[X.indices[entries]] = X.data[entries]
+    return row
 
 
 def _sparse_sums(X: Matrix, weights: Array, origin: Array) -> Array:

@@ -1,12 +1,13 @@
 """Least squares under linear constraints."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import ROUNDING, TINY, Array, denoised, excess, or_one
+from optmodels.caching import cached_property
 from optmodels.fits.base import Fit
 from optmodels.models.constraints import Constraints
 from optmodels.models.squared_loss import (
@@ -51,6 +52,7 @@ class ConstrainedLeastSquares(SquaredLoss):
     tuned_by_default = False
     may_lack_optimum = True
     needs_dual = True
+    _derived = ("constraints", "curvature", "units", "unit")
 
     def __init__(
         self,
@@ -79,22 +81,22 @@ class ConstrainedLeastSquares(SquaredLoss):
             "intercept": intercept,
         }
 
-    @property
+    @cached_property
     def constraints(self) -> Constraints:
         return replace(self._linear, budget=np.inf if self.l1_budget is None else self.l1_budget)
 
-    @property
+    @cached_property
     def curvature(self) -> Array:
         """Each column's norm, with the ridge term's share."""
         return np.sqrt(self.design.norms**2 + self.ridge)
 
-    @property
+    @cached_property
     def units(self) -> Array:
         """The size to expect of each coefficient."""
         curvature = self.curvature
         return self.constraints.units(self.regression.y_norms * (curvature > 0) / or_one(curvature))
 
-    @property
+    @cached_property
     def unit(self) -> float:
         """The size of the residual: that of y, unless the constraints force more."""
         return max(super().unit, float((self.units * self.curvature).max())) or 1.0
@@ -197,6 +199,13 @@ class ConstrainedLeastSquares(SquaredLoss):
             elif np.isinf(bounds[0]) and min(bounds) > NEGLIGIBLE * at.y_norms[0] ** 2:
                 return np.nan
         return float(min(bounds))
+
+    def _with(self, **attributes: Any) -> Self:
+        """What has been worked out depends on the tunable numbers."""
+        other = super()._with(**attributes)
+        for name in self._derived:
+            vars(other).pop(name, None)
+        return other
 
     def _tuned(self, **numbers: Any) -> dict[str, Any]:
         return {

@@ -39,7 +39,7 @@ class Constraints:
     @property
     def only_rows(self) -> bool:
         """Whether there is no bound and no budget."""
-        return bool(np.isinf([*self.lower, *self.upper, self.budget]).all())
+        return self.budget == np.inf and bool(np.isinf([self.lower, self.upper]).all())
 
     def named(self, rows: Array, lower: Array, upper: Array, budget: float) -> dict[str, Any]:
         """Multipliers by the names of the arguments that were given."""
@@ -73,9 +73,8 @@ class Constraints:
         most = np.minimum(reach[: self.equalities].min(axis=0, initial=np.inf), widest)
         most = np.minimum(most, self.budget)
         units = np.minimum(np.where(natural > 0, natural, np.inf), np.where(most > 0, most, np.inf))
-        units[np.isinf(units)] = (
-            np.median(units[np.isfinite(units)]) if np.isfinite(units).any() else 1
-        )
+        if (unknown := np.isinf(units)).any():
+            units[unknown] = 1.0 if unknown.all() else np.median(units[~unknown])
         # Constraints may also force coefficients far beyond their natural size.
         units = np.maximum(units, np.abs(np.clip(0.0, self.lower, self.upper)))
         needed = np.where(self.is_equality, np.abs(self.limits), -self.limits) / or_one(

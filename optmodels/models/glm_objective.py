@@ -221,7 +221,8 @@ class GLMObjective(Model):
     def explained(self, losses: Array) -> Array:
         """The share of the null deviance that fits with these losses explain."""
         total = self.null_deviance
-        return (total - 2 * (losses - self.problem.null.saturated)) / (total or np.inf)
+        saturated = self.problem.null.saturated if self.problem.regression is None else 0.0
+        return (total - 2 * (losses - saturated)) / (total or np.inf)
 
     def _identified(self, B: Array, lams: Array) -> Array:
         """Adding one number to all of a column's coefficients changes no probability.

@@ -105,6 +105,11 @@ class PenalisedLoss:
         sums = at.loss[0], (at.r**2 / s).sum(), (at.w**2 / s).sum(), at.w.sum()
         return Null(level, self.family.saturated, *map(float, sums))
 
+    @property
+    def null_level(self) -> Array:
+        """`null.level`, which for centred responses takes no work."""
+        return self.null.level if self.regression is None else np.zeros(self.classes)
+
     @cached_property
     def unit(self) -> float:
         """The weighted norm of the null residual, which gradients are measured against."""
@@ -120,7 +125,8 @@ class PenalisedLoss:
 
     def gradient(self, b: Array, level: Array) -> Array:
         """Minus the loss's gradient in b."""
-        at = self.at_null[1] if level is self.null.level else self._at(b, level)
+        null = self.regression is None and level is self.null.level
+        at = self.at_null[1] if null else self._at(b, level)
         return self.gradients(at.r)[0]
 
     def _at(self, b: Array, level: Array) -> Derivatives:

@@ -41,7 +41,8 @@ class Penalty:
         self, B: Array, gradients: Array, noise: Array, lams: Array, norms: Array
     ) -> Conditions:
         out = np.empty((4, len(B)))
-        arrays = (np.require(a, float, ["C", "W"]) for a in (B, gradients, noise, lams, norms))
+        given = B, gradients, noise, lams, norms
+        arrays = (a if a.flags.carray else np.array(a, order="C") for a in given)
         compiled.penalty.examine(*arrays, self.terms, self.size, out)
         return Conditions(*out)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from optmodels import compiled, memory
 from optmodels.arrays import Array
+from optmodels.design import inverse
 from optmodels.design.factor import solve_upper
 from optmodels.models.penalty import Penalty
 
@@ -50,11 +51,16 @@ class Quadratic:
         self.columns = np.concatenate([self.columns, columns])
 
     def start(self, b: Array) -> None:
-        """Go on from this point; the factor must be computed anew."""
+        """Go on from this point. `factored` says whether that has left a factor to go on with."""
         s = self.state
-        free = np.flatnonzero(self.penalty.smooth(b, 1.0))
-        s.b[:], s.side[free], s.order[: len(free)] = b, 1.0, free
-        s.counts[compiled.active_set.FREE], self.factored = len(free), False
+        k = len(free := np.flatnonzero(self.penalty.smooth(b, 1.0)))
+        s.b[:], s.side[free], s.order[:k] = b, 1.0, free
+        s.counts[compiled.active_set.FREE], self.factored = k, False
+        if k > 2 * BATCH and not self.ridged:  # LAPACK is faster, if no column is dependent
+            compiled.kernels.gather(s.G, free, free, R := np.empty((k, k)))
+            least = compiled.active_set.DEPENDENT * R.diagonal()
+            if inverse.factor(R) and (R.diagonal() ** 2 > least).all():
+                s.R[:k, :k], self.factored = R, True
 
     def follow(self, lams: Array) -> Array:
         """The minimiser at each penalty, one per row."""

@@ -12,6 +12,7 @@ import scipy.linalg
 
 from optmodels.arrays import ROUNDING, Array, or_one
 from optmodels.design.elimination import eliminate
+from optmodels.design.factor import GRAM_CONDITION
 from optmodels.design.substitution import substitute
 from optmodels.errors import InputError
 from optmodels.models.constrained import ConstrainedLeastSquares
@@ -47,12 +48,29 @@ def constrained(model: ConstrainedLeastSquares, tol: float) -> Iterator[Solution
     if limits.only_rows and not len(limits.limits):
         for solution in direct.automatic(model.regression, model.ridge):
             yield Solution(solution.solver, np.ravel(solution.coef), dual=np.zeros(1))
+    elif not len(limits.limits) and model.l1_budget is None:
+        yield from _within_bounds(model)
     for solution, feasible in _candidates(model, ATTEMPTS):
         if feasible:
             yield from _shortest(model, solution, tol)
         else:
             refute(limits)
         yield solution
+
+
+def _within_bounds(model: ConstrainedLeastSquares) -> Iterator[Solution]:
+    """Bounds alone need only the active-set core, if the Gram matrix keeps its digits."""
+    limits, p, factor = model.constraints, model.design.p, model.regression.factor()
+    if factor is None or factor.rank < p or factor.amplification > GRAM_CONDITION:
+        return
+    G, (c,) = model.regression.gram
+    G, origin = G + model.ridge * np.eye(p), np.clip(0.0, limits.lower, limits.upper)
+    low, high = limits.lower - origin, limits.upper - origin
+    core = Quadratic(Penalty(p, lower=low, upper=high), p, model.unit, np.ascontiguousarray(G))
+    core.state.c[:] = c - G @ origin
+    (move,) = core.follow(np.ones(1))
+    b = np.where(move <= low, limits.lower, np.where(move >= high, limits.upper, origin + move))
+    yield Solution("active set", b, dual=np.zeros(1))
 
 
 def _candidates(

@@ -66,7 +66,7 @@ class Exact:
 
     def admit(self, columns: Array, whole: bool) -> None:
         """`whole` says that these are all the usable columns."""
-        design, store = self.problem.design, self.problem.store
+        design = self.problem.design
         if whole and not len(self.variables):
             G, (c,) = self.data.gram
             if len(columns) == len(G):
@@ -76,6 +76,7 @@ class Exact:
             else:
                 self.core.extend(columns, G[np.ix_(columns, columns)], c[columns])
         elif len(new := np.setdiff1d(columns, self.variables, assume_unique=True)):
+            store = self.problem.store
             gram = store.cross(new, np.concatenate([self.variables, new]))
             self.core.extend(
                 new, gram, store.A[store.slots(new)] @ (design.weights * self.data.Y[0])
@@ -236,7 +237,7 @@ class Newton(_Iterative):
         )
         solved = compiled.newton.follow(
             problem.store.compiled, self.task, problem.family.response, core.state, self.mixer,
-            self.best, lams, fresh, B, losses, residuals,
+            self.best, lams, fresh and not core.factored, B, losses, residuals,
             np.empty((2, *problem.offset.shape)), np.empty((5, len(before))),
         )  # fmt: skip
         self.core = core if solved == len(lams) else None

@@ -26,7 +26,7 @@ def unpenalised_fit(problem: PenalisedLoss, tol: float) -> tuple[Array, Array]:
     penalty = problem.penalty
     penalised = penalty.l1 + penalty.l2 > 0
     if not (~penalised & (problem.norms > 0)).any():
-        return np.zeros(len(penalised)), problem.null.level
+        return np.zeros(len(penalised)), problem.null_level
     lower, upper = (np.where(penalised, 0.0, limit) for limit in (penalty.lower, penalty.upper))
     alone = replace(problem, penalty=Penalty(len(penalised), lower=lower, upper=upper))
     trace = follower_for(alone, 1e-4 * tol).follow(np.zeros(1))

@@ -82,7 +82,7 @@ class Follower:
         self.usable = ((problem.norms > 0) & (penalty.lower < penalty.upper))[: self.groups]
         self.price = penalty.l1[: self.groups]
         self.gaussian = problem.regression is not None and problem.classes == 1
-        b, level = start or (np.zeros(len(penalty.l1)), problem.null.level)
+        b, level = start or (np.zeros(len(penalty.l1)), problem.null_level)
         self.start = Point(np.inf, b, level, np.empty(0))
         self.past: list[Point] = []
         self.inside = np.zeros(self.groups, dtype=bool)
@@ -99,7 +99,7 @@ class Follower:
         B = np.zeros((len(lams), len(self.start.b))) if out is None else out
         levels = np.zeros((len(lams), self.problem.classes))
         if not self.usable.any():
-            return Trace(B, levels + self.problem.null.level, "closed form")
+            return Trace(B, levels + self.problem.null_level, "closed form")
         losses, done, retry = np.empty(len(lams)), 0, False
         with progress.Bar("Path", len(lams)) as bar:
             while done < len(lams):
@@ -193,11 +193,8 @@ class Follower:
         tall = self.gaussian and design.p <= min(design.n, widest)
         if tall or self.groups * self.problem.penalty.size <= FEW or self.inside[usable].all():
             return usable
-        wanted = (
-            (self.problem.penalty.lengths(self.start.b) > 0)
-            | (self.price == 0)
-            | (self.inside & retry)
-        )
+        used = self.problem.penalty.lengths(self.start.b) > 0
+        wanted = used | (self.price == 0) | (self.inside & retry)
         now, start = self.gradient(), self.start.lam
         ratios = self._ratios(now)
         if lam < start and (older := [point for point in self.past if point.lam > start]):
@@ -207,7 +204,7 @@ class Follower:
         ratios *= usable & ~wanted
         count: Any = min(
             2 * np.count_nonzero(ratios > lam) + FEW // 2,
-            max(np.count_nonzero(wanted), FEW),
+            max(np.count_nonzero(used), 2 * FEW),
             len(ratios),
         )
         wanted[np.argpartition(-ratios, count - 1)[:count]] = True
