@@ -272,3 +272,11 @@ def test_too_many_monomials_of_unscaled_data_are_refused_with_the_cause():
     model = om.KernelRidge(rng.normal(size=(60, 70)) + 1e8, rng.normal(size=60), Polynomial(3), 1)
     with pytest.raises(om.InputError, match="Centre and scale X"):
         om.solve(model)
+
+
+@pytest.mark.parametrize("lam", [1e-4, 1e-12])
+def test_a_machine_on_wide_columns_of_many_sizes_finds_the_shortest_exact_fit(lam):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(12, 30)) * 10 ** rng.uniform(0, 7, 30), rng.normal(size=12)
+    fit = om.solve(om.KernelMachine(X, y, None, lam, loss=problems.absolute))
+    assert_close(fit.predict(np.eye(30)), om.solve(om.LeastSquares(X, y)).coef, 1e-5)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from scipy import sparse
+from scipy.optimize import linprog
 from sklearn import linear_model
 
 import optmodels as om
@@ -106,3 +107,19 @@ def test_nearly_dependent_columns():
     assert_close(path.coefs[-1], om.solve(om.LeastSquares(X, y, intercept=True)).coef, 1e-5)
     assert om.solve(om.GLMNet(X, y, lam=1e-12)).certificate.ok
     assert om.solve(om.QuantileRegression(X, y)).certificate.ok
+
+
+@pytest.mark.parametrize("decades", [0, 3])
+@pytest.mark.parametrize("lam", [1e-11, 1e-16])
+def test_a_penalty_near_rounding_still_chooses_the_least_exact_fit(lam, decades):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(12, 30)) * 10 ** rng.uniform(0, decades, 30), rng.normal(size=12)
+    expected = np.subtract(*linprog(np.ones(60), A_eq=np.c_[X, -X], b_eq=y).x.reshape(2, -1))
+    glmnet = om.GLMNet(X, y, lam=lam, standardize=False, intercept=False)
+    for model in (
+        om.Lasso(X, y, lam),
+        glmnet,
+        om.QuantileRegression(X, y, 0.5, lam, intercept=False),
+    ):
+        for fit in (om.solve(model), om.path(model, lam=[1, lam])[1]):
+            assert_close(fit.coef, expected, 1e-6)

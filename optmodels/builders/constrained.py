@@ -8,7 +8,7 @@ import numpy as np
 from optmodels.arrays import or_one
 from optmodels.builders.regression import Scaled
 from optmodels.builders.twin import FIRST, Attempt, Twin, require_small
-from optmodels.design.matrix import scale_rows
+from optmodels.design.products import scale_rows
 from optmodels.models.constrained import ConstrainedLeastSquares
 from optmodels.models.minimum_norm import MinimumNorm
 from optmodels.solution import Solution

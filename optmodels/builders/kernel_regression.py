@@ -1,6 +1,7 @@
 """Twins of kernel ridge and of kernel machines, over the eigenvectors of K."""
 
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -16,6 +17,7 @@ from optmodels.builders.twin import (
     require_convex,
     require_small,
 )
+from optmodels.design.factor import orthonormal
 from optmodels.models.kernel_machine import KernelMachine
 from optmodels.models.kernel_ridge import KernelRidge
 from optmodels.solution import Solution
@@ -44,22 +46,37 @@ def kernel_ridge(model: KernelRidge, attempt: Attempt = FIRST) -> Twin:
     return Twin(twin.goal, twin.unit, v, twin.intercept, recover)
 
 
+class Features(NamedTuple):
+    """Rows L whose inner products are K. For weights w on them, v = back·w has Lᵀv = w, and
+    basis·w weighs the model's `explicit` features, if those are other ones."""
+
+    L: Array
+    back: Array
+    basis: Array | None = None
+
+    def explicit(self, w: Any) -> Any:
+        return w if self.basis is None else self.basis @ w
+
+
 def kernel_machine(model: KernelMachine, attempt: Attempt = FIRST) -> Twin:
     """Minimise loss(Kv, y) + lam·vᵀKv, in the coordinates w = Lᵀv of K = LLᵀ."""
-    return machine_on(model, *machine_features(model), attempt)
+    return machine_on(model, machine_features(model), attempt)
 
 
-def machine_features(model: KernelMachine) -> tuple[Array, Array]:
+def machine_features(model: KernelMachine) -> Features:
     """The kernel's own features if it has few, centred as the model is, or else those of K."""
     if (design := model.explicit) is None:
-        return kernel_features(model)
+        return Features(*kernel_features(model))
     require_small(design.n, design.p)
-    L, root, norms = design.rows(slice(None)), np.sqrt(design.weights), or_one(design.norms)
-    return L, root[:, None] * pinv(root[:, None] * L / norms).T / norms
+    L, root, basis = design.rows(slice(None)), np.sqrt(design.weights)[:, None], None
+    if design.p > design.n:  # only a small lam would keep w within the span of the rows
+        L = L @ (basis := orthonormal(L.T))
+    norms = or_one(np.linalg.norm(root * L, axis=0))
+    return Features(L, root * pinv(root * L / norms).T / norms, basis)
 
 
-def machine_on(model: KernelMachine, L: Array, back: Array, attempt: Attempt) -> Twin:
-    """The machine over features L, where v = back·w has Lᵀv = w."""
+def machine_on(model: KernelMachine, features: Features, attempt: Attempt) -> Twin:
+    L, back, _ = features
     loss, lam, n = model.loss, model.lam or 0.0, model.n
     size = loss.size / n * attempt.zoom ** (1 / 3)
     units = 1 / np.sqrt((L**2).mean(axis=0) / loss.unit**2 + lam / (n * size))
@@ -70,9 +87,9 @@ def machine_on(model: KernelMachine, L: Array, back: Array, attempt: Attempt) ->
         cp.multiply(np.sqrt(lam / size) * units, u)
     )
     w, intercept = cp.multiply(units, u), loss.centre + loss.unit * level
+    v, w = back @ w, features.explicit(w)
     if model.explicit is not None:  # L is centred
         intercept -= model.explicit.centre @ w
-    v = back @ w
 
     def recover(twin: Twin) -> Solution:
         theta = twin.multipliers["fitted"]

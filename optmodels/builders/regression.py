@@ -8,7 +8,8 @@ import numpy as np
 
 from optmodels.arrays import ROUNDING, Array, or_one
 from optmodels.builders.twin import FIRST, Attempt, Twin, scaled_columns
-from optmodels.design.matrix import Design, scale_rows
+from optmodels.design.matrix import Design
+from optmodels.design.products import scale_rows
 from optmodels.design.regression import Regression
 from optmodels.models.least_squares import LeastSquares
 from optmodels.models.penalised import Lasso, Ridge

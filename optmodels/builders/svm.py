@@ -16,7 +16,7 @@ from optmodels.builders.twin import (
     require_convex,
     scaled_columns,
 )
-from optmodels.design.matrix import scale_rows
+from optmodels.design.products import scale_rows
 from optmodels.models.machine import Machine
 from optmodels.models.svm import NuSVM
 from optmodels.solution import Solution

@@ -6,7 +6,8 @@ import numpy as np
 
 from optmodels import compiled, threads
 from optmodels.arrays import Array, Matrix, dense, is_sparse
-from optmodels.design.matrix import TILE_ENTRIES, Design, square
+from optmodels.design.matrix import TILE_ENTRIES, Design
+from optmodels.design.products import square
 
 
 class ColumnStore:

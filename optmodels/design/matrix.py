@@ -5,22 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import compiled, memory, threads
+from optmodels import memory, threads
 from optmodels.arrays import EPS, Array, Index, Matrix, dense, is_sparse, read_only
 from optmodels.caching import cached_property
 from optmodels.design.moments import READ_COST, Moments, column_moments, is_clean
+from optmodels.design.products import TILE_ROWS, scale_rows, square, times_columns, times_rows
 
 # Entries up to which X is one tile.
 SMALL = 2**17
 # Entries in a tile of rows: 2 MB stays in cache between the products that share it.
 TILE_ENTRIES = 2**18
-# Products of matrices reach full speed from about this many rows.
-TILE_ROWS = 2048
-# Above this density, BLAS on filled-in tiles beats a sparse product of matrices.
-DENSE_ENOUGH = 0.08
-
-# Columns up to which a Gram matrix stays near enough in cache for sparse rows to add to it.
-CACHED_GRAM = 1500
 # Gram matrices that are held at once: each thread's sum and term, or the sum and its factors.
 GRAM_COPIES = 4
 
@@ -113,12 +107,14 @@ class Design:
         def play(hand: Iterator[tuple[slice, Matrix]]) -> Any:
             total = None
             for rows, tile in hand:
-                total = _add(total, work(rows, self._tile(rows, columns) if tile is None else tile))
+                total = _accumulate(
+                    total, work(rows, self._tile(rows, columns) if tile is None else tile)
+                )
             return total
 
         total, *others = threads.share(play, parts, self.entries * (READ_COST + width))
         for other in others:
-            total = _add(total, other)
+            total = _accumulate(total, other)
         return total
 
     def dot(self, b: Array) -> Array:
@@ -131,7 +127,7 @@ class Design:
         )
 
         def work(rows: slice, tile: Matrix) -> None:
-            np.subtract(_fitted(B, tile), constant, out=out[:, rows])
+            np.subtract(times_rows(B, tile), constant, out=out[:, rows])
 
         self.reduce(work, len(B), used)
         return out.T if b.ndim == 2 else out[0]
@@ -140,7 +136,7 @@ class Design:
         """X̃ᵀv, without the weights."""
         V = v.reshape(self.n, -1).T
         if self._by_rows:
-            product = self.reduce(lambda rows, tile: _thin(V[:, rows], tile), len(V))
+            product = self.reduce(lambda rows, tile: times_columns(V[:, rows], tile), len(V))
         else:
             product = np.empty((len(V), self.p))
 
@@ -172,11 +168,11 @@ class Design:
 
         def work(rows: slice, tile: Matrix) -> tuple[Array, ...]:
             r = Y[:, rows] + constant
-            r -= _fitted(B, tile)
+            r -= times_rows(B, tile)
             if residuals is not None:
                 residuals[:, rows] = r
             weighted = r * self.weights[rows] if self.weighted else r
-            return _thin(weighted, tile), np.vecdot(weighted, r), weighted.sum(axis=1)
+            return times_columns(weighted, tile), np.vecdot(weighted, r), weighted.sum(axis=1)
 
         products, squares, sums = self.reduce(work, len(B))
         products -= sums[:, None] * self._rest
@@ -209,7 +205,7 @@ class Design:
             left *= s
 
         def work(rows: slice, tile: Matrix) -> tuple[Array, ...]:
-            products = _thin(left[:, rows], tile)
+            products = times_columns(left[:, rows], tile)
             return square(tile if root is None else scale_rows(tile, root[rows])), products
 
         G, products = self.reduce(work, self.p)
@@ -230,7 +226,7 @@ class Design:
         for part in threads.slices(self.p, self.p if whole else max(TILE_ENTRIES // self.n, 256)):
             X = self._stored if whole else self._tile(slice(None), part)
             with threads.threaded_blas(self.n * X.size):
-                K = _add(K, square(X.T))
+                K = _accumulate(K, square(X.T))
             if self.centred:
                 half = half + X @ self._rest[part]
         assert K is not None
@@ -291,48 +287,11 @@ class Design:
         return tiles
 
 
-def scale_rows(X: Matrix, factors: Array) -> Matrix:
-    if not is_sparse(X):
-        return X * factors[:, None]
-    X = X.tocsr(copy=True)
-    X.data = X.data * np.repeat(factors, np.diff(X.indptr))
-    return X
-
-
-def _fitted(B: Array, tile: Matrix) -> Array:
-    """B·tileᵀ. SciPy would transpose a sparse tile twice, which is slow."""
-    return (tile @ B.T).T if is_sparse(tile) else B @ tile.T
-
-
-def _thin(V: Array, tile: Matrix) -> Array:
-    """V·tile. `@` keeps the GIL when its result is small, and `dot` copies a strided tile."""
-    return np.dot(V, tile) if not is_sparse(tile) and tile.flags.c_contiguous else V @ tile
-
-
-def square(tile: Matrix) -> Array:
-    """tileᵀ·tile, dense."""
-    n, p = tile.shape
-    if not is_sparse(tile):
-        return tile.T @ tile
-    if tile.nnz >= DENSE_ENOUGH * n * p:
-        if n <= TILE_ROWS:
-            return square(tile.toarray())
-        return sum(square(tile[rows].toarray()) for rows in threads.slices(n, TILE_ROWS))  # type: ignore[return-value]
-    if p > CACHED_GRAM:
-        return dense(tile.T @ tile)
-    G, tile = np.zeros((p, p)), tile.tocsr()
-    arrays = tile.data.astype(float, copy=False), tile.indices, tile.indptr
-    for rows in threads.slices(n, 2**16):  # between which Ctrl-C is heard
-        compiled.gram.add_rows(*arrays, rows.start, rows.stop, G)
-    G += G.T
-    return G
-
-
-def _add(total: Any, part: Any) -> Any:
+def _accumulate(total: Any, part: Any) -> Any:
     if total is None:
         return part
     if isinstance(part, tuple):
-        return tuple(map(_add, total, part))
+        return tuple(map(_accumulate, total, part))
     total += part
     return total
 

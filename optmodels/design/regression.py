@@ -57,7 +57,7 @@ class Regression:
         return other
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = ("gram", "triangle", "basis")
+        derived = ("gram", "outer", "triangle", "basis")
         return {k: v for k, v in vars(self).items() if k not in derived} | {"_factors": {}}
 
     @property
@@ -79,6 +79,11 @@ class Regression:
     def gram(self) -> tuple[Array, Array]:
         """X̃ᵀSX̃, and X̃ᵀSy as one row per response."""
         return self.design.gram(self.Y)
+
+    @cached_property
+    def outer(self) -> Array:
+        """X̃X̃ᵀ."""
+        return self.design.outer()
 
     @cached_property
     def triangle(self) -> tuple[Array, Array]:

@@ -79,9 +79,7 @@ def spectrum(data: Regression) -> Spectrum | None:
     design = data.design
     if design.n < design.p and not (design.sparse and design.n > SPARSE_COLUMNS):
         rows = np.flatnonzero(design.weights)
-        dual = of_rows(
-            design.outer()[np.ix_(rows, rows)], design.weights, data.Y[0], design.centred
-        )
+        dual = of_rows(data.outer[np.ix_(rows, rows)], design.weights, data.Y[0], design.centred)
         if len(dual.values) and dual.values[0] * GRAM_LIMIT**2 > dual.values[-1]:
             return Spectrum(
                 dual.values, dual.target, dual.directions, lambda Z: design.tdot(dual.expand(Z).T).T

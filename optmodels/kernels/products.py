@@ -11,7 +11,7 @@ import numpy as np
 
 from optmodels import memory, validation
 from optmodels.arrays import Array, Matrix, dense, is_sparse, squared_norms
-from optmodels.design.matrix import DENSE_ENOUGH
+from optmodels.design.products import DENSE_ENOUGH
 from optmodels.errors import InputError
 from optmodels.kernels.base import Kernel
 from optmodels.kernels.matrix import IN_BLOCKS, KernelMatrix, Points

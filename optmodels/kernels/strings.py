@@ -7,7 +7,7 @@ import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import Matrix, or_one, squared_norms
-from optmodels.design.matrix import scale_rows
+from optmodels.design.products import scale_rows
 from optmodels.errors import InputError
 from optmodels.kernels.base import Kernel, strings
 from optmodels.kernels.matrix import KernelMatrix

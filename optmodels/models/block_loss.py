@@ -10,8 +10,9 @@ import numpy as np
 from optmodels.arrays import Array, Matrix, dense, or_one
 from optmodels.blocks.base import Block, Blocks, merged
 from optmodels.caching import cached_property
-from optmodels.design.matrix import Design, scale_rows, square
+from optmodels.design.matrix import Design
 from optmodels.design.moments import Moments
+from optmodels.design.products import scale_rows, square
 from optmodels.families.base import Family
 from optmodels.models.penalised_loss import Balanced, Null, PenalisedLoss
 

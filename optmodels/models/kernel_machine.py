@@ -78,7 +78,7 @@ class KernelMachine(KernelModel):
         if isinstance(kernel, GradedPolynomial):
             if kernel.count(min(self.X.shape)) > max(n, FEW_FEATURES):
                 return None
-        elif not self.linear or self.X.shape[1] > n:
+        elif not self.linear or self.X.shape[1] > max(n, FEW_FEATURES):
             return None
         return Design(self.features, self.sample_weight, self.intercept, "The kernel's features")
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from optmodels import validation
 from optmodels.arrays import EPS, ROUNDING, TINY, Array, Index, excess, or_one, squared_norms
-from optmodels.design.matrix import Design, scale_rows
+from optmodels.design.matrix import Design
+from optmodels.design.products import scale_rows
 from optmodels.design.regression import Regression
 from optmodels.errors import InfeasibleError, InputError
 from optmodels.fits.base import Fit

@@ -9,7 +9,7 @@ import scipy.linalg
 from optmodels import memory
 from optmodels.arrays import Array, Matrix, dense
 from optmodels.blocks.base import add
-from optmodels.design.matrix import square
+from optmodels.design.products import square
 from optmodels.errors import UnboundedError
 from optmodels.models.penalised_loss import PenalisedLoss
 

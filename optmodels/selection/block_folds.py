@@ -12,7 +12,7 @@ from optmodels import memory, validation
 from optmodels.arrays import Array, dense
 from optmodels.blocks.base import Block
 from optmodels.design.condensed import COPIES, Condensed, scatter_of
-from optmodels.design.matrix import TILE_ROWS
+from optmodels.design.products import TILE_ROWS
 from optmodels.design.scatter import Scatter
 from optmodels.errors import InputError
 from optmodels.measures import RowWise, mse

@@ -1,6 +1,6 @@
 """One model at many values of one parameter."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import starmap
 from numbers import Real
@@ -83,9 +83,12 @@ class Path(Tabular):
         return (self[i] for i in range(len(self)))
 
     def table(self) -> Table:
+        return self._summary(self)
+
+    def _summary(self, fits: Iterable[Any]) -> Table:
         columns = {self.parameter: labels(self.values), "df": self.df}
         columns["deviance explained"] = self.deviance_explained
-        columns["objective"] = [fit.objective for fit in self]
+        columns["objective"] = [fit.objective for fit in fits]
         return Table(
             {name: values for name, values in columns.items() if values is not None},
             {self.parameter: ".5g", "df": ".4g", "deviance explained": ".2%", "objective": ".8g"},
@@ -104,7 +107,8 @@ class Path(Tabular):
         for row, fit in zip(values, fits, strict=True):
             given = np.append(fit.intercept, [] if fit.coef is None else fit.coef)
             row[: len(given)] = given
-        own = {distinct(name, names): column for name, column in self.table().columns.items()}
+        summary = self._summary(fits).columns
+        own = {distinct(name, names): column for name, column in summary.items()}
         return Table(own | dict(zip(names, values.T, strict=True)))
 
 

@@ -76,8 +76,9 @@ def dual_form(data: Regression, lam: float) -> Iterator[Solution]:
     design = data.design
     if design.sparse and design.n > SPARSE_COLUMNS:
         return
-    K, root = design.outer(), np.sqrt(design.weights)
-    K *= np.outer(root, root)
+    root = np.sqrt(design.weights)
+    K = data.outer * root
+    K *= root[:, None]
     if design.centred:  # K is singular along `root`, where the centred y has no component
         K += np.outer(root, root) * (K.trace() / design.n / design.total)
     if (R := cholesky(K, lam)) is None or amplification(R) > REFINED_GRAM_CONDITION:

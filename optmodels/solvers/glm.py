@@ -19,6 +19,7 @@ from optmodels.models.penalised_loss import PenalisedLoss
 from optmodels.solution import Solution
 from optmodels.solvers.batch import Batch, LinearScores
 from optmodels.solvers.block_newton import BlockNewton, follower_for
+from optmodels.solvers.faint import faint, under_faint_penalty
 from optmodels.solvers.glm_grid import STOPPED, default_grid, path_end, unpenalised_fit
 from optmodels.solvers.handover import by_clarabel
 from optmodels.solvers.orthogonal import orthogonal
@@ -35,6 +36,7 @@ def glm(model: GLMNet, tol: float) -> Iterator[Solution]:
         if _lost_in_rounding(model, trace.B[0]):
             b, level = unpenalised_fit(problem, tol)
             yield _solution(model, Trace(b[None], level[None], trace.solver))
+        yield from under_faint_penalty(problem, model.lam or 0.0, trace.B[0], tol)
         yield _solution(model, trace)
         problem, start = model.problem, (trace.B[0], trace.levels[0])
         if problem.penalty.size > 1 and follower.stalled:
@@ -111,7 +113,7 @@ def glm_path(model: GLMNet, name: str, values: Any, tol: float) -> Batch:
         partial(_fit, model, points, trace.solver, tol, kept),
         coefs,
         intercepts,
-        points.audit.errors[pick],
+        np.where(faint(problem, points.lams, B), np.inf, points.audit.errors)[pick],
         LinearScores(coefs, intercepts),
         df=np.count_nonzero(coefs if coefs.ndim == 2 else coefs.any(axis=2), axis=1),
         values=points.lams[pick],

@@ -21,20 +21,21 @@ SHORT, MOST_SHORT = 0.02, 8
 
 
 def kernel_machine(model: KernelMachine, tol: float) -> Iterator[Solution]:
-    from optmodels.builders.kernel_regression import machine_features, machine_on
+    from optmodels.builders.kernel_regression import Features, machine_features, machine_on
     from optmodels.builders.twin import require_convex
     from optmodels.solvers.generic import generic
 
     if model.low_rank or model.explicit is not None:
-        L, back = machine_features(model)
+        features = machine_features(model)
     else:
         require_convex(model)
-        L, back = _pivoted(model)
-    if not model.loss.piecewise_linear and (found := _newton(model, L)) is not None:
+        features = Features(*_pivoted(model))
+    if not model.loss.piecewise_linear and (found := _newton(model, features.L)) is not None:
         w, level, theta = found
+        v, w = features.back @ w, features.explicit(w)
         level -= 0.0 if model.explicit is None else model.explicit.centre @ w
-        yield Solution("Newton", back @ w, level, theta, {"features": w})
-    yield from generic("clarabel", partial(machine_on, model, L, back), "reduced")
+        yield Solution("Newton", v, level, theta, {"features": w})
+    yield from generic("clarabel", partial(machine_on, model, features), "reduced")
 
 
 def _pivoted(model: KernelMachine) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ from optmodels.solution import Solution
 from optmodels.solvers import direct
 from optmodels.solvers.batch import Batch
 from optmodels.solvers.engines import Exact
+from optmodels.solvers.faint import faint, under_faint_penalty
 from optmodels.solvers.knots import events, knots
 from optmodels.solvers.orthogonal import orthogonal
 from optmodels.solvers.pathwise import MARGIN, Follower, trace_path
@@ -27,6 +28,7 @@ def lasso(model: Lasso, tol: float) -> Iterator[Solution]:
         follower = Follower(model.problem, accuracy)
         if budget is None:
             trace = follower.follow(np.array([lam]))
+            yield from under_faint_penalty(follower.problem, lam, trace.B[0], tol)
             yield Solution(trace.solver, trace.B[0])
         else:
             lam, b = meet_budget(follower, budget, _largest(follower))
@@ -70,6 +72,10 @@ def lasso_path(model: Lasso, name: str, values: Any, tol: float) -> Batch:
             lam = lams[i] or lam
     batch = penalised_batch(model, B, lams, budgets, np.count_nonzero(B, axis=1), solver, tol)
     if not isinstance(values, str):
+        if budgets is None:  # those points are left to `lasso`
+            return replace(
+                batch, errors=np.where(faint(follower.problem, lams, B), np.inf, batch.errors)
+            )
         return batch
     return replace(batch, values=lams if name == "lam" else model.size(B), events=events(lams, B))
 

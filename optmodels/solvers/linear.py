@@ -12,7 +12,8 @@ import numpy as np
 
 from optmodels import memory
 from optmodels.arrays import Array, Matrix, dense, is_sparse
-from optmodels.design.matrix import DENSE_ENOUGH, Design
+from optmodels.design.matrix import Design
+from optmodels.design.products import DENSE_ENOUGH
 from optmodels.models.box_qp import BoxQP
 from optmodels.solvers.interior_point import SLOP, InteriorPoint, Piecewise
 from optmodels.solvers.smoothing import smoothed

@@ -17,6 +17,8 @@ from optmodels.solvers.linear import Linear
 
 # A penalised problem starts from this many columns, and admits others as they are pulled in.
 FEW_COLUMNS = 60
+# The share of the largest useful penalty under which the interior point may not resolve one.
+FAINT = 1e-10
 
 
 def quantile(
@@ -25,7 +27,13 @@ def quantile(
     """`earlier` is the solution at a nearby quantile or penalty; `band` is as for `Linear`."""
     design, box = model.design, model.problem
     # No dual point pulls a column harder than this, so any larger penalty has the same solution.
-    lam = min(model.lam, 2 * design.norms.max() * design.total**0.5 or 1.0)
+    top = 2 * design.norms.max() * design.total**0.5 or 1.0
+    lam = min(model.lam, top)
+    if 0 < lam < FAINT * top and design.p >= len(box) - model.intercept:
+        # A fit that is exact stays optimal as the penalty falls, with its dual point in proportion.
+        for firm in (top * FAINT**0.5, 2 * top * FAINT):
+            found = next(quantile(model.replace(lam=firm), tol))
+            yield replace(found, dual=found.dual * lam / firm)
     whole = Linear(design, box, 0.0, int(model.intercept), lam)
     if model.lam:
         yield _by_columns(model, whole, earlier)
@@ -41,7 +49,7 @@ def quantile(
             whole = replace(whole, basis=basis if factor.rank else np.zeros((design.p, 1)))
         for w, a in whole.solutions():
             yield _solution(model, whole, w, a)
-    if 0 < model.lam < SLOP * design.norms.max() * design.total**0.5:  # too small to be resolved
+    if 0 < lam < FAINT * top:  # too small to be resolved
         yield from quantile(model.replace(lam=0.0), tol)
 
 
