@@ -8,6 +8,7 @@ from scipy import optimize
 
 import optmodels as om
 from tests import problems, verdicts
+from tests import problems
 from tests.support import CONIC, assert_close, csv, every_route, regression, seeds, stack
 
 SIMPLEX = {"equality": ([[1, 1]], [1]), "lower": 0}
@@ -142,3 +143,12 @@ def test_dense_constraints_over_columns_far_apart_in_scale(seed):
     model = problems.model("constrained", seed)
     assert model.design.norms.max() > 1e15 * model.design.norms.min()
     assert verdicts.judge(model, twin=True) == ("certified", "")
+
+
+@pytest.mark.parametrize("seed", [264, 1224, 1448, 2877, 4348, 7844])
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_tied_optima_the_shortest_is_found_in_either_order_of_the_rows(seed, order):
+    """It is the limit of the optimum under a vanishing ridge term."""
+    model = problems.model("constrained", seed)
+    fit = om.solve(model.restrict(np.arange(len(model.y))[::order]))
+    assert_close(fit.coef, om.solve(model.replace(ridge=1e-8)).coef, 1e-5)

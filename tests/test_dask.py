@@ -295,6 +295,7 @@ def spoilt(values, value):
         (lambda: om.Ridge(dd.from_pandas(FRAME, 1), FRAME.y[::-1]), "index differs"),
         (lambda: om.Ridge(dd.from_pandas(FRAME, 4), FRAME.y[::-1]), "index differs"),
         (lambda: om.Ridge(lazy(Y), Y), "2-D"),
+        (lambda: om.Ridge(lazy(X), lazy(Y).sum()), "an entry per row"),
         (lambda: om.Ridge(da.ma.masked_less(da.from_array(X, (150, 4)), 0), Y), "X has masked"),
         (lambda: om.Ridge(lazy(X), da.ma.masked_less(lazy(Z, 150), 0)), "y has masked"),
         (lambda: om.GLMNet(lazy(X), spoilt(Z > 0, 2), "binomial"), "3 classes"),

@@ -42,6 +42,8 @@ class Parts:
         if value is None:
             return self, [None] * len(self.tasks)
         if is_lazy(value):
+            if not isinstance(ndim := getattr(value, "ndim", 0), int) or not ndim:
+                raise InputError(f"{name} must be a Dask array or series with an entry per row.")
             other = Parts.of(value)
             unknown = self.lengths is None and other.lengths is None
             if unknown and len(self.tasks) == len(other.tasks):

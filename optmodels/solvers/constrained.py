@@ -21,7 +21,7 @@ from optmodels.solution import Solution
 from optmodels.solvers import direct
 from optmodels.solvers.active_set import Quadratic
 from optmodels.solvers.conflict import refute
-from optmodels.solvers.ties import tied
+from optmodels.solvers.ties import binds, tied
 
 # The rows' weight against the data (heavier is faster, but costs the Gram matrix digits), and
 # whether the data set the coefficients' units, or the constraints alone.
@@ -102,6 +102,10 @@ def _shortest(model: ConstrainedLeastSquares, optimum: Solution, tol: float) -> 
         if problem.judge(solution, tol).certificate.ok:
             b = optimum.coef.copy()
             b[free] = solution.coef
+            if model.l1_budget is not None:  # a speck of the wrong sign would be taken at its word
+                b[(np.abs(b) <= MET * model.units) & (optimum.coef == 0)] = 0.0
+            # On an exact fit, a speck of a multiplier counts against a row that has gone slack.
+            yield replace(optimum, coef=b, dual=optimum.dual * binds(model, optimum.dual))
             yield replace(optimum, coef=b)
 
 

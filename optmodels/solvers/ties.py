@@ -10,6 +10,12 @@ from optmodels.models.constrained import ConstrainedLeastSquares
 BINDS = 1e-11
 
 
+def binds(model: ConstrainedLeastSquares, dual: Array) -> Array:
+    """Which multipliers, of the rows and then the budget, are more than rounding."""
+    moves = np.append(np.abs(model.constraints.rows) @ model.units, model.units.sum())
+    return np.abs(dual) * moves > BINDS * model.unit**2
+
+
 def tied(
     model: ConstrainedLeastSquares, R: Array, b: Array, dual: Array
 ) -> tuple[Array, ConstrainedLeastSquares] | None:
@@ -25,13 +31,14 @@ def tied(
     free = (np.abs(held) * units <= least) & (limits.lower < limits.upper)
     if not free.any():
         return None
-    binding = limits.is_equality | (nu * (np.abs(limits.rows) @ units) > least)
+    binding = limits.is_equality | binds(model, dual)[:-1]
     C = limits.rows[binding][:, free] * units[free]
     shared = np.r_[
         R[:, free] * units[free] / model.unit, C / or_one(np.abs(C).sum(axis=1))[:, None]
     ]
     scale = or_one(np.linalg.norm(shared, axis=0))
-    rows = scipy.linalg.orth((shared / scale).T, BINDS).T * (scale / units[free])
+    rows = scipy.linalg.orth((shared / scale).T, BINDS).T
+    rows *= scale / units[free] * shared.any(axis=0)  # rounding would tie a constant column
     if len(rows) == free.sum():
         return None
     G, h = limits.rows[~binding], limits.limits[~binding]
