@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from optmodels import progress, validation
+from optmodels import progress, threads, validation
 from optmodels.errors import InputError, OptModelsError
 from optmodels.models.base import Model
 from optmodels.routes import GENERIC, routes
@@ -74,6 +74,7 @@ class CrossCheck(Tabular):
         )
 
 
+@threads.restoring
 def crosscheck(
     model: Model, solvers: Sequence[str] | None = None, *, tol: float | None = None
 ) -> CrossCheck:

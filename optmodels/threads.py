@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
-from functools import cache
+from functools import cache, wraps
 from itertools import repeat
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Verb = TypeVar("Verb", bound=Callable[..., Any])
 
 # Floating-point operations that repay waking a thread (about 0.1 ms of work) ...
 WORTH_A_THREAD = 4e6
@@ -54,17 +55,21 @@ class _SerialBlas:
     """A re-entrant, thread-safe hold on BLAS; the last holder restores the limits it found."""
 
     def __init__(self) -> None:
-        self.holders = 0
+        self.depths: dict[int, int] = {}
+        self.held = False
         self.limits: list[int] = []
         self.renew()
 
+    @property
+    def holders(self) -> int:
+        return sum(self.depths.copy().values())
+
     def renew(self) -> None:
         """Start afresh: a forked child inherits neither threads nor their holds."""
-        if self.holders:
-            self.release()
-        self.holders = 0
+        self.depths.clear()
         self.lock = threading.Lock()
         self.pool = ThreadPoolExecutor(thread_name_prefix="optmodels")
+        self.go_to(0)
 
     def hold(self) -> None:
         _limit(repeat(1))
@@ -72,32 +77,61 @@ class _SerialBlas:
     def release(self) -> None:
         _limit(self.limits)
 
-    def __enter__(self) -> None:
+    def depth(self) -> int:
+        """How many holds this thread has."""
+        return self.depths.get(threading.get_ident(), 0)
+
+    def go_to(self, depth: int) -> None:
+        """Leave this thread with so many holds. If Ctrl-C cuts that short, it can be done again."""
         with self.lock:
-            if not self.holders:
+            if depth:
+                self.depths[threading.get_ident()] = depth
+            else:
+                self.depths.pop(threading.get_ident(), None)
+            if self.depths and not self.held:
                 self.limits = [library.get_num_threads() for library in _libraries()]
-                try:
-                    self.hold()
-                except KeyboardInterrupt:
-                    self.release()
-                    raise
-            self.holders += 1
+                self.held = True
+                self.hold()
+            elif self.held and not self.depths:
+                self.release()
+                self.held = False
+
+    def __enter__(self) -> None:
+        depth = self.depth()
+        try:
+            self.go_to(depth + 1)
+        except KeyboardInterrupt:
+            self.go_to(depth)
+            raise
 
     def __exit__(self, *error: object) -> None:
-        with self.lock:
-            self.holders -= 1
-            try:
-                if not self.holders:
-                    self.release()
-            except KeyboardInterrupt:  # it may have come between two libraries
-                self.release()
-                raise
+        depth = self.depth() - 1
+        try:
+            self.go_to(depth)
+        except KeyboardInterrupt:
+            self.go_to(depth)
+            raise
 
 
 serial_blas = _SerialBlas()
 _local = threading.local()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=serial_blas.renew)
+
+
+def restoring(verb: Verb) -> Verb:
+    """Ctrl-C can come just before a `with` block's exit, and so skip it."""
+
+    @wraps(verb)
+    def wrapper(*arguments: Any, **options: Any) -> Any:
+        depth = serial_blas.depth()
+        try:
+            return verb(*arguments, **options)
+        except KeyboardInterrupt:
+            serial_blas.go_to(depth)
+            raise
+
+    return wrapper  # type: ignore[return-value]
 
 
 @contextmanager

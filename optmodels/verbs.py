@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 NO_TWIN = "Use the default solver, or the twin on a sample of the rows."
 
 
+@threads.restoring
 @memory.refusing
 def solve(
     model: Model, solver: str | None = None, *, form: str | None = None, tol: float | None = None
@@ -135,6 +136,7 @@ def to_cvxpy(model: Model, form: str | None = None) -> "Twin":
     return build(model.afresh().core)
 
 
+@threads.restoring
 def certify(
     model: Model, coef: Any, intercept: Any = None, *, tol: float | None = None
 ) -> Certificate:

@@ -156,4 +156,5 @@ if __name__ == "__main__":
     outcomes = {route: interrupt_repeated(make()) for route, make in ENDLESS.items()}
     outcomes["fork"] = fork()
     outcomes |= {route: interrupt_solver(make()) for route, make in LONG.items()}
-    print(json.dumps(outcomes))
+    print(json.dumps(outcomes), flush=True)
+    os._exit(0)  # Ctrl-C can leave the queue of Dask's pool locked, which Python would wait on

@@ -8,7 +8,6 @@ from scipy import optimize
 
 import optmodels as om
 from tests import problems, verdicts
-from tests import problems
 from tests.support import CONIC, assert_close, csv, every_route, regression, seeds, stack
 
 SIMPLEX = {"equality": ([[1, 1]], [1]), "lower": 0}

@@ -91,6 +91,17 @@ def test_ctrl_c_between_two_libraries_leaves_their_limits(step, monkeypatch):
     assert disturbed.process_state() == before
 
 
+def test_ctrl_c_that_skips_the_end_of_a_hold_leaves_the_limits(monkeypatch):
+    def skipped(*arguments):
+        raise KeyboardInterrupt
+
+    before, model = disturbed.process_state(), om.LeastSquares([[1.0], [2.0]], [1.0, 3.0])
+    monkeypatch.setattr(type(threads.serial_blas), "__exit__", skipped)
+    with pytest.raises(KeyboardInterrupt):
+        om.solve(model)
+    assert disturbed.process_state() == before and threads.serial_blas.holders == 0
+
+
 def test_any_thread_may_be_the_last_to_let_go_of_blas():
     before = disturbed.process_state()
     with ThreadPoolExecutor(1) as pool:

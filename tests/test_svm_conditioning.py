@@ -1,12 +1,14 @@
 """SVMs and quantile fits at the edge of float64: thin margins, no margin, dependent columns."""
 
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, make_moons
 
 import optmodels as om
+from optmodels import estimators
 from tests import problems
 from tests.support import assert_close, classification
 
@@ -87,3 +89,17 @@ def test_a_tube_of_no_width_gives_the_shortest_exact_fit(build, C, decades):
     assert fit.objective == pytest.approx(shortest @ shortest / 2, rel=1e-6, abs=0)
     longer = om.solve(om.LeastSquares(X[:, :20], y, intercept=True)).coef
     assert not om.certify(model, np.r_[longer, np.zeros(10)]).ok
+
+
+@pytest.mark.parametrize("offset", [1e2, 1e5, 1e8])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_polynomial_machine_under_an_offset_predicts_what_it_reports(offset, classes):
+    X, y = make_moons(100, noise=0.15, random_state=0)
+    X, y = X + offset, np.where(X[:, 0] > 1.7, classes - 1, y)
+    fit = om.solve(om.SoftMarginSVM(X, y, 1, om.kernels.Polynomial(3)))
+    f, total = fit.decision_function(X).reshape(100, -1), 0.0
+    for k, (low, high) in enumerate(combinations(range(classes), 2)):
+        total += np.maximum(1 - f[y == high, k], 0).sum() + np.maximum(1 + f[y == low, k], 0).sum()
+    assert total + np.sum(0.5 / np.square(fit.margin)) == pytest.approx(fit.objective, rel=1e-5)
+    estimator = estimators.SVC(kernel="poly", gamma=1, coef0=1).fit(X, y)
+    assert np.array_equal(estimator.predict(X), fit.predict(X))

@@ -24,6 +24,9 @@ BOLD_ROUNDS = 8
 MOST_RETRIES = 4
 # Rounds for which the free variables' gradient may go unchecked, which saves most of reading G.
 MOST_TRUSTED = 16
+# A dependent column's pull must be this many times the gradient's noise. Any less may be the Gram
+# matrix's own rounding, along which b would run off with nothing to stop it.
+CLEAR_PULL = 64.0
 # Operations between returns to Python, which is when Ctrl-C is heard.
 PATIENCE = 2e9
 # Positions in State.counts.
@@ -208,8 +211,8 @@ def _violators(s: State, lam: float, noise: float, queue: Array, scores: Array) 
         for i in range(a + 1, count):
             if scores[i] > scores[best]:
                 best = i
-        j = queue[best]
-        queue[best], scores[best], queue[a] = queue[a], scores[a], j
+        j, score = queue[best], scores[best]
+        queue[best], scores[best], queue[a], scores[a] = queue[a], scores[a], j, score
         s.side[j] = np.sign(s.gradient[j] if s.b[j] == 0 else s.b[j])
     return taken
 
@@ -305,8 +308,6 @@ def follow(s: State, lams: Array, start: int, y_norm: float, refactor: bool, out
             k, noise = s.counts[FREE], ROUNDING * y_norm
             for j in range(m):
                 noise += ROUNDING * s.norms[j] * abs(s.b[j])
-            if noise > y_norm > 0:  # b is running off along a direction that rounding has bent
-                break
             s.counts[TRUSTED] += 1
             if swap or retries or 2 * k < m or m < 64 or s.counts[TRUSTED] > MOST_TRUSTED:
                 update_gradient(s)
@@ -319,7 +320,8 @@ def follow(s: State, lams: Array, start: int, y_norm: float, refactor: bool, out
                 retries += 1
                 continue
             count = _violators(s, lam, noise, queue, scores)
-            swap, retries = _free(s, queue, count, lam, count > 0, args), 0
+            clear = count > 0 and scores[0] > CLEAR_PULL * noise
+            swap, retries = _free(s, queue, count, lam, clear, args), 0
             if s.counts[FREE] == k:
                 break
             _turn_back(s, k, step, args)

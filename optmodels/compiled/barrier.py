@@ -12,9 +12,6 @@ from optmodels.arrays import Array
 from optmodels.compiled import columns
 from optmodels.compiled.jit import bits, jit
 
-# The share of the way to the boundary that a step may go.
-DAMPING = 0.9995
-
 
 @jit
 def weigh(
@@ -93,8 +90,8 @@ def _lengths(
 
 @jit
 def step(
-    A: Any, L: Array, side: Array, tied: bool, total: float, point: Array, a: Array, root: Array,
-    w: Array, e: Array, heading: Array, work: Array,
+    A: Any, L: Array, side: Array, tied: bool, total: float, damping: float, point: Array, a: Array,
+    root: Array, w: Array, e: Array, heading: Array, work: Array,
 ) -> bool:  # fmt: skip
     """Mehrotra's predictor and corrector. `side` is ridge·w + totals. Says if the step was finite.
 
@@ -115,7 +112,7 @@ def step(
         _newton(A, L, side, pull, dw, change)
         for i in range(n):
             da[i] -= root[i] * root[i] * change[i]
-        box, rest = _lengths(point, aims, move, DAMPING if corrector else 1.0, tied)
+        box, rest = _lengths(point, aims, move, damping if corrector else 1.0, tied)
         if not corrector:
             after = 0.0
             for i in range(n):

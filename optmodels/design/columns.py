@@ -24,7 +24,7 @@ class ColumnStore:
 
             ones = sparse.csr_array(np.ones((1, design.n)))
             self.A = A = sparse.vstack([ones, design.shifted().T.tocsr()], format="csr")
-            self.slot, self.rest = np.arange(1, design.p + 1), design.centre - design.shift
+            self.slot, self.rest = np.arange(1, design.p + 1), design.rest
             self._sparse = for_loops(A)
         else:
             self.A, self.count = np.ones((1, design.n), np.float32 if rounded else float), 1

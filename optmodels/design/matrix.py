@@ -30,6 +30,8 @@ class Design:
         Each column's weighted mean, and its weighted norm about that mean.
     centre, norms
         What is subtracted from each column (its mean or zero), and the weighted norm of the rest.
+    shift, rest
+        The centre in two parts: tiles hold X − shift, and products are corrected for the rest.
     rows_summed
         How many rows' rounding errors a product holds.
     """
@@ -62,10 +64,9 @@ class Design:
         self.moments = moments
         self.means, self.spreads, self.raw_norms = moments[:3]
         self.norms = self.spreads if centred else self.raw_norms
-        # centre = shift + rest: tiles hold X − shift, and products are corrected for the rest.
-        self.centre = self.shift = self._rest = np.zeros(self.p)
+        self.centre = self.shift = self.rest = np.zeros(self.p)
         if centred:
-            self.centre, self.shift, self._rest = self.means, moments.shift, moments.rest
+            self.centre, self.shift, self.rest = self.means, moments.shift, moments.rest
         self._stored, self._shift = X, None
         if np.count_nonzero(self.shift):
             if self.sparse:
@@ -123,7 +124,7 @@ class Design:
         out, (used, B), constant = (
             np.empty((len(B), self.n)),
             self._used(B),
-            (B @ self._rest)[:, None],
+            (B @ self.rest)[:, None],
         )
 
         def work(rows: slice, tile: Matrix) -> None:
@@ -152,7 +153,7 @@ class Design:
             sums = V.sum(axis=1)
             # Residuals sum to zero already, and a correction within rounding is none.
             if (np.abs(sums) > EPS * np.abs(V).sum(axis=1)).any():
-                product -= sums[:, None] * self._rest
+                product -= sums[:, None] * self.rest
         return product.T if v.ndim == 2 else product[0]
 
     def gradients(self, B: Array, Y: Array, residuals: Array | None = None) -> tuple[Array, Array]:
@@ -164,7 +165,7 @@ class Design:
             r = np.subtract(Y, self.dot(B.T).T, out=residuals)
             weighted = r * self.weights
             return self.tdot(weighted.T).T, np.vecdot(weighted, r)
-        constant = (B @ self._rest)[:, None]
+        constant = (B @ self.rest)[:, None]
 
         def work(rows: slice, tile: Matrix) -> tuple[Array, ...]:
             r = Y[:, rows] + constant
@@ -175,7 +176,7 @@ class Design:
             return times_columns(weighted, tile), np.vecdot(weighted, r), weighted.sum(axis=1)
 
         products, squares, sums = self.reduce(work, len(B))
-        products -= sums[:, None] * self._rest
+        products -= sums[:, None] * self.rest
         return products, squares
 
     @property
@@ -211,10 +212,10 @@ class Design:
         G, products = self.reduce(work, self.p)
         if self.centred:
             sums = left.sum(axis=1)
-            half = products[-1] - 0.5 * sums[-1] * self._rest
-            pair = np.array([half, self._rest])
+            half = products[-1] - 0.5 * sums[-1] * self.rest
+            pair = np.array([half, self.rest])
             G -= pair.T @ pair[::-1]
-            products -= sums[:, None] * self._rest
+            products -= sums[:, None] * self.rest
         return G, products[:-1]
 
     def outer(self) -> Array:
@@ -222,13 +223,13 @@ class Design:
         what = "The Gram matrix of the rows"
         memory.require_room(self.n, self.n, what, "Use fewer rows.", GRAM_COPIES)
         whole = self.sparse or not (self._converts or self._shift is not None)
-        K, half = None, -0.5 * self._rest @ self._rest
+        K, half = None, -0.5 * self.rest @ self.rest
         for part in threads.slices(self.p, self.p if whole else max(TILE_ENTRIES // self.n, 256)):
             X = self._stored if whole else self._tile(slice(None), part)
             with threads.threaded_blas(self.n * X.size):
                 K = _accumulate(K, square(X.T))
             if self.centred:
-                half = half + X @ self._rest[part]
+                half = half + X @ self.rest[part]
         assert K is not None
         if self.centred:
             K -= half[:, None] + half
@@ -236,7 +237,7 @@ class Design:
 
     def rows(self, index: Index) -> Array:
         """Some rows of X̃, as a new dense array."""
-        return dense(self._tile(index)) - self._rest
+        return dense(self._tile(index)) - self.rest
 
     def columns(self, index: Array, out: Array) -> None:
         """Write some columns of dense X̃ into the rows of `out`."""
@@ -249,7 +250,7 @@ class Design:
             )
             if self._shift is not None:
                 block = block - self._shift[index, None]
-            np.subtract(block, self._rest[index, None], out=out[:, rows])
+            np.subtract(block, self.rest[index, None], out=out[:, rows])
 
         parts = threads.slices(self.n, max(2**15 // len(index), 64))
         threads.each(work, parts, 10 * READ_COST * out.size)

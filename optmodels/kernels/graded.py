@@ -15,7 +15,7 @@ from optmodels.kernels.products import Polynomial
 
 # Values of K this far above its constant term leave its small terms under half their digits.
 WIDE_RANGE = 1e8
-# b₀ grows as (offset / spread)^(degree − 1); past this, its rounding would show in predictions.
+# Past this size of b₀, its rounding would show in predictions.
 LARGEST_INTERCEPT = 1e9
 # Features, and their entries over all rows, that take seconds to form and to factorise.
 MOST_FEATURES, MOST_ENTRIES = 20000, 2**25
@@ -74,8 +74,14 @@ def refuse_coarse(kernel: Kernel, X: Matrix) -> None:
 
 def graded(kernel: Kernel, X: Matrix, weights: Array, intercept: bool) -> Kernel:
     """The kernel, or its graded form if K is too coarse on these rows and the features fit."""
-    if not (isinstance(kernel, Polynomial) and _coarse(kernel, X)):
-        return kernel
+    if isinstance(kernel, Polynomial) and _coarse(kernel, X):
+        return on_own_axes(kernel, X, weights, intercept * (kernel.degree - 1))
+    return kernel
+
+
+def on_own_axes(kernel: Polynomial, X: Matrix, weights: Array, growth: int) -> Polynomial:
+    """The graded form, unless its features are too many. The model's b₀ may be as large as
+    offset / spread to the power `growth`, which is zero if it has none."""
     (n, p), a0 = X.shape, kernel.a0
     count = kernel.count(min(n, p))
     if (
@@ -96,7 +102,7 @@ def graded(kernel: Kernel, X: Matrix, weights: Array, intercept: bool) -> Kernel
     real[0] = True
     start, axes = R[real, pivots.argmin()], slope * Q[1:, real]
     spread = np.ptp((X - X[0]) @ axes[:, 0]) / or_one(abs(start[0]))
-    lowered = bool(intercept and min(spread, 1.0) ** (kernel.degree - 1) * LARGEST_INTERCEPT < 1)
+    lowered = bool(min(spread, 1.0) ** growth * LARGEST_INTERCEPT < 1)
     return GradedPolynomial(
         kernel.degree, a0, kernel.a1, origin=X[0].copy(), lowered=lowered, start=start, axes=axes
     )

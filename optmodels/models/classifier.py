@@ -21,8 +21,9 @@ from optmodels.models.machine_certificate import Primal
 class _Restrictions(Sequence[Model]):
     """A model on each of some sets of rows, made on demand: its features last only while in use."""
 
-    whole: Model
+    source: Model
     members: list[Array]
+    whole: Model
 
     def __len__(self) -> int:
         return len(self.members)
@@ -30,7 +31,7 @@ class _Restrictions(Sequence[Model]):
     def __getitem__(self, i: Any) -> Any:
         if isinstance(i, slice):
             return replace(self, members=self.members[i])
-        return self.whole.restrict(self.members[i])
+        return self.source.restrict(self.members[i])._with(whole=self.whole)
 
 
 class Classifier(Machine):
@@ -84,10 +85,10 @@ class Classifier(Machine):
         changes: dict[str, Any] = {"kernel": self.kernel}
         if "class_weight" in self._options:
             changes["class_weight"] = None
-        whole = self.for_subsets()._with(
+        source = self.for_subsets()._with(
             sample_weight=self.costs, _options=self._options | changes, learns_from_rows=False
         )
-        pairs = _Restrictions(whole, self._pair_rows())
+        pairs = _Restrictions(source, self._pair_rows(), self)
         return pairs if self.low_rank or is_mapped(self.X) else list(pairs)
 
     def assemble(self, fits: list[Any]) -> OneAgainstOneFit:
@@ -96,19 +97,23 @@ class Classifier(Machine):
         if self.low_rank:  # the pairs share their landmarks
             expansion = replace(own[0], weights=np.transpose([each.weights for each in own]))
         elif any(isinstance(each, FeatureExpansion) for each in own):
-            weights = [
-                e.weights
-                if isinstance(e, FeatureExpansion)
-                else e.weights @ e.kernel.features(e.points)
-                for e in own
-            ]
-            expansion = FeatureExpansion(self.kernel, np.transpose(weights))
+            fits = [self._over_features(fit) for fit in fits]
+            weights = np.transpose([fit.expansion.weights for fit in fits])
+            expansion = self.feature_expansion(weights)
         elif not self.linear:
             V = np.zeros((self.n, len(fits)))
             for k, (fit, rows) in enumerate(zip(fits, members, strict=True)):
                 V[rows[fit.support], k] = fit.expansion.weights
             expansion = self.expansion(V)
         return one_against_one(self.classes, fits, members, self.n, expansion)
+
+    def _over_features(self, fit: Any) -> Any:
+        """A pair's fit with its β written down. The features may leave out a constant."""
+        if isinstance(old := fit.expansion, FeatureExpansion):
+            return fit
+        new = self.feature_expansion(old.weights @ self.feature_map.features(old.points))
+        constant = float((old(old.points[:1]) - new(old.points[:1]))[0])
+        return replace(fit, expansion=new, intercept=fit.intercept + constant)
 
     def _describe(self, at: Primal, caps: Array) -> dict[str, Any]:
         margins = self.signs * (at.f + at.levels.mean())

@@ -30,7 +30,7 @@ EIGEN_COPIES = 4
 class KernelModel(Model):
     """A model over functions f(x) = Σ vᵢk(x, xᵢ) + b₀."""
 
-    _derived = ("K", "stores_kernel", "explicit", "eigenfeatures", "features")
+    _derived = ("K", "stores_kernel", "explicit", "eigenfeatures", "feature_map", "features")
     stores_kernel = False
 
     def _take_kernel(
@@ -56,10 +56,14 @@ class KernelModel(Model):
             require_symmetric(self.K.block(rows, rows))
 
     @cached_property
+    def feature_map(self) -> Any:
+        """The form of the kernel whose `features` are used."""
+        return self.kernel
+
+    @cached_property
     def features(self) -> Any:
         """The rows in feature space, for a kernel that has a feature map."""
-        kernel: Any = self.kernel
-        return self.X if self.linear else read_only(kernel.features(self.X))
+        return self.X if self.linear else read_only(self.feature_map.features(self.X))
 
     @cached_property
     def K(self) -> KernelMatrix:
@@ -167,7 +171,7 @@ class KernelModel(Model):
         """f(x) = φ(x)·w. Nyström's features fold into one weight for each landmark."""
         if kernel := self.low_rank:
             return Expansion(kernel.exact, kernel.landmarks, kernel.whitening @ w)
-        return FeatureExpansion(self.kernel, w)
+        return FeatureExpansion(self.feature_map, w)
 
     def _rows(self, rows: Index) -> dict[str, Any]:
         weights = None if self.sample_weight is None else self.sample_weight[rows]

@@ -6,20 +6,24 @@ from typing import Any, ClassVar
 import numpy as np
 
 from optmodels import memory, validation
-from optmodels.arrays import EPS, Array, denoised
+from optmodels.arrays import EPS, Array, denoised, excess
 from optmodels.caching import cached_property
 from optmodels.design.matrix import Design
 from optmodels.errors import InputError
 from optmodels.fits.svm import SVMFit
+from optmodels.kernels.graded import MOST_ENTRIES, GradedPolynomial, on_own_axes
 from optmodels.kernels.matrix import KernelMatrix
 from optmodels.kernels.products import Linear, Polynomial
 from optmodels.models.box_qp import BoxQP
 from optmodels.models.kernel_model import KernelModel
-from optmodels.models.machine_certificate import NO_MARGIN, Primal, certified, least_scale
+from optmodels.models.machine_certificate import (
+    MOST_NOISE,
+    NO_MARGIN,
+    Primal,
+    certified,
+    least_scale,
+)
 from optmodels.solution import Solution
-
-# Entries up to which a polynomial kernel's features are formed, when K itself will not do.
-MOST_FEATURES = 2**25
 
 
 class Machine(KernelModel):
@@ -32,6 +36,8 @@ class Machine(KernelModel):
     """Each row's weight, with its class's."""
     C: float = 1.0
     """The price of slack."""
+    whole: "Machine | None" = None
+    """The model that this one is a part of, and shares its feature map with."""
 
     def _take_machine(
         self, kernel: Any, X: Any, y: Any, sample_weight: Any, *, centred: bool
@@ -51,13 +57,29 @@ class Machine(KernelModel):
         """
         if self.linear:
             return self.design
-        if isinstance(self.kernel, Polynomial):
-            entries = max(self.n, 500) * self.kernel.count(self.X.shape[1])
-            if entries > MOST_FEATURES or not memory.affords(8 * int(entries)):
-                return None
-        elif not self.low_rank:
+        kernel = self.feature_map
+        if not (self.low_rank or isinstance(kernel, GradedPolynomial) or self._few(kernel)):
             return None
         return Design(self.features, self.sample_weight, self.centred, "The kernel's features")
+
+    @cached_property
+    def feature_map(self) -> Any:
+        """Plain monomials keep columns of any sizes apart, but cancel under an offset."""
+        if self.whole is not None:
+            return self.whole.feature_map
+        if not (isinstance(kernel := self.kernel, Polynomial) and kernel.definite):
+            return kernel
+        design = Design(self.X, self.sample_weight, centred=True)
+        if self._few(kernel) and not design.shift[design.spreads > 0].any():
+            return kernel
+        return on_own_axes(kernel, self.X, self.weights, self.centred * kernel.degree)
+
+    def _few(self, kernel: Any) -> bool:
+        """Whether this is a polynomial kernel whose plain monomials can be formed."""
+        if not isinstance(kernel, Polynomial):
+            return False
+        entries = max(self.n, 500) * kernel.count(self.X.shape[1])
+        return entries <= MOST_ENTRIES and memory.affords(8 * int(entries))
 
     @property
     def feature_design(self) -> Design:
@@ -168,6 +190,9 @@ class Machine(KernelModel):
         # With no targets to set it, f's unit is that of whichever columns β uses.
         share = 1.0 if problem.target.any() else self.finest_variance / self.variance
         at = at.levelled(problem, a, level, share * self.f_unit)
+        if design is not None and not self.featured:  # a prediction sums the features as they are
+            terms = design.raw_norms @ np.abs(at.coef) / design.total**0.5
+            at.residuals["digits of f"] = float(excess(EPS * terms / self.f_unit, MOST_NOISE))
         if design is None or not given:
             return at
         # A given intercept is rounded to the size of the offsets that it cancels.

@@ -23,6 +23,7 @@ from optmodels.solvers.batch import Batch
 from optmodels.verbs import optimum, tolerance
 
 
+@threads.restoring
 @memory.refusing
 def cross_validate(
     model: Model,

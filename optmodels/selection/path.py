@@ -137,6 +137,7 @@ def labels(values: Any) -> Any:
     return np.array(values) if numeric else list(map(str, values))
 
 
+@threads.restoring
 @memory.refusing
 def path(model: Model, *, tol: float | None = None, n_jobs: int | None = None, **grid: Any) -> Path:
     """Solve the model at every value of one parameter, given by keyword.

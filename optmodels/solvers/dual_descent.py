@@ -47,7 +47,7 @@ class Descent:
 
     def __init__(self, design: Design, problem: BoxQP, passes: float) -> None:
         self.problem, self.rows, self.free_sums = problem, _rows(design), problem.totals is None
-        self.mean = mean = design.centre - design.shift
+        self.mean = mean = design.rest
         tilts = design.dot(mean) + mean @ mean / 2 if mean.any() else np.zeros(design.n)
         sizes = np.empty(design.n)
         compiled.dual_descent.squares(self.rows, np.ones(design.p), sizes)

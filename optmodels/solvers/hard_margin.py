@@ -26,11 +26,17 @@ def hard_margin(
     beta, closest = _separator(model, linear)
     duals = [closest]
     if beta is not None:
-        cap = 2 * float(beta @ beta)  # any separator's ‖β‖² exceeds the optimum's, which is Σα
         size = model.K.diagonal.max() if model.explicit is None else 0.0
-        for w, a in _tightening(linear, min(cap, 1 / (EPS * size)) if size else cap):
-            yield w, a
-            duals = [a]
+        ceiling = 1 / (EPS * size) if size else np.inf
+        # Any separator's ‖β‖² exceeds the optimum's, which is Σα. A cap far above that costs the
+        # multipliers their digits, so a much shorter separator sets another.
+        last = np.inf
+        while (cap := min(2 * float(beta @ beta), ceiling)) < last / LOOSE:
+            for w, a in _capped(linear, last := cap).solutions():
+                yield w, a
+                duals, margin = [a], _margin(linear, linear.errors(w))
+                if margin > 0.1 and w[:-1] @ w[:-1] < margin**2 * (beta @ beta):
+                    beta = w[:-1] / margin
         if (coef := to_coef(beta)) is not None:
             design = model.feature_design
             if ROUNDING * design.raw_norms @ np.abs(coef) < MOST_NOISE * design.total**0.5:
@@ -39,18 +45,6 @@ def hard_margin(
             duals += [a for _, a in _capped(linear, MOST_NOISE / (ROUNDING * size)).solutions()]
     for a in duals:
         model.refute(linear.box.by_row(np.abs(a), model.n), last_resort=True)
-
-
-def _tightening(linear: Linear, cap: float) -> Iterator[tuple[Array, Array]]:
-    """Solutions under this cap. One far above the multipliers costs them their digits, so each
-    better separator that turns up sets another."""
-    last = np.inf
-    while cap < last / LOOSE:
-        last = cap
-        for w, a in _capped(linear, last).solutions():
-            yield w, a
-            if (margin := _margin(linear, linear.errors(w))) > 0.1:
-                cap = min(cap, 2 * float(w[:-1] @ w[:-1]) / margin**2)
 
 
 def _margin(linear: Linear, e: Array) -> float:

@@ -17,7 +17,10 @@ from optmodels.design.columns import for_loops, weighted_gram
 from optmodels.design.elimination import eliminate
 from optmodels.design.factor import cholesky, triangularise
 
-MOST_ITERATIONS = 200
+MOST_ITERATIONS, USUAL = 200, 50
+# The share of the way to the boundary that a step may go. Past the usual number of steps they may
+# be cycling, and shorter ones bring them back towards the centre.
+DAMPING = 0.9995, 0.8
 # Relative gaps at which the bounds' pattern is worth trying, and past which steps are only noise.
 NEAR, CONVERGED = 1e-6, 1e-14
 # How far a finished point may miss a condition, relative to its terms.
@@ -76,7 +79,7 @@ class InteriorPoint:
         tied, floor, side = bool(ridge.any()), 0.0, problem.totals
         # With no targets the objective is −½‖β‖², however large |a|·|e| is beside it.
         by_norm = self.careful and tied and not problem.target.any()
-        for _ in range(MOST_ITERATIONS):
+        for steps in range(MOST_ITERATIONS):
             progress.beat()
             if self.careful:  # updates keep the rounding errors of e's first, larger values
                 self.e = problem.target - self.w @ problem.A
@@ -96,7 +99,7 @@ class InteriorPoint:
             if not self.gap > CONVERGED or (R := self._factor(root, work[0])) is None:
                 return
             state = self.point, self.a, root, self.w, self.e, self.heading, work
-            if not loops.step(A, R.T, side, tied, total, *state):
+            if not loops.step(A, R.T, side, tied, total, DAMPING[steps > USUAL], *state):
                 return
 
     def _factor(self, root: Array, scratch: Array) -> Array | None:

@@ -53,7 +53,7 @@ class Linear:
     def errors(self, w: Array) -> Array:
         """e for every variable. Sparse columns keep their small means, as `piecewise` has them."""
         b, box, design = self.coef(w), self.box, self.design
-        f = design.dot(b) + design.sparse * (design.centre - design.shift) @ b
+        f = design.dot(b) + design.sparse * design.rest @ b
         return box.target - box.pick(f) - (box.spread(w[self.p :]) if self.levels else 0.0)
 
     def pull(self, a: Array) -> Array:
@@ -61,7 +61,7 @@ class Linear:
         box, design = self.box, self.design
         b = design.tdot(box.by_row(a, design.n))
         if design.sparse:
-            b += a.sum() * (design.centre - design.shift)
+            b += a.sum() * design.rest
         return np.concatenate(
             [b if self.basis is None else b @ self.basis, box.sums(a)[: self.levels]]
         )
@@ -91,7 +91,7 @@ class Linear:
         more, limits = np.empty((design.p + self.levels, 0)), np.empty((3, 0))
         if merged is not None:
             sums = design.tdot(np.array([box.by_row(shares, design.n) for shares in merged]).T)
-            sums += design.sparse * (design.centre - design.shift)[:, None]
+            sums += design.sparse * design.rest[:, None]
             more, members = (
                 np.r_[sums, np.array([box.sums(m) for m in merged]).T[: self.levels]],
                 merged > 0,

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from optmodels import memory
-from optmodels.arrays import Array, or_one, read_only
+from optmodels.arrays import EPS, Array, or_one, read_only
 from optmodels.design.factor import orthonormal
 from optmodels.design.matrix import Design
 from optmodels.errors import ConvergenceError, InputError
@@ -98,7 +98,8 @@ def smo(model: Machine, problem: BoxQP, tol: float) -> Iterator[Solution]:
                     yield from by_clarabel("svm.primal", model)
                 factored, pauses = True, 2
         elif not factored and (features := _features(model, rank, entries)) is not None:
-            yield from _on_features(model, problem, *features)
+            for solution in _on_features(model, problem, *features):
+                yield solution if solution.coef is None else _implied(model, problem, solution)
             factored, pauses = True, 2
         solver.start(solver.a, exactly=True)
         work, pauses = 4 * work, pauses - 1
@@ -151,7 +152,15 @@ def _on_features(
             guess = linear.levelled(guess[: design.p])
         points = linear.solutions(guess, band)
     for w, a in chain(points, _without_margin(linear)):
-        yield Solution("interior point", to_coef(w[: design.p] * (design.norms > 0)), dual=a)
+        yield Solution("interior point", to_coef(w[: design.p]), dual=a)
+
+
+def _implied(model: Machine, problem: BoxQP, solution: Solution) -> Solution:
+    """Features too narrow to show in f take their weights from the dual point, which has them."""
+    design, coef = model.feature_design, solution.coef
+    implied = design.tdot(problem.by_row(solution.dual, design.n))
+    unseen = np.abs(implied - coef) * design.norms <= EPS * np.abs(coef) @ design.norms / design.p
+    return replace(solution, coef=np.where(unseen, implied, coef))
 
 
 def _without_margin(linear: Linear) -> Iterator[tuple[Array, Array]]:
