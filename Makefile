@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+SEED ?= 17
 LOWEST ?= .venv-lowest
 BIN := $(VENV)/bin
 
@@ -24,8 +25,8 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.startup
-	$(BIN)/python -m benchmarks.twins
-	$(BIN)/python -m benchmarks.peers
+	$(BIN)/python -m benchmarks.twins --seed $(SEED)
+	$(BIN)/python -m benchmarks.peers --seed $(SEED)
 	$(BIN)/python -m benchmarks.cluster
 
 $(BIN)/python:

@@ -15,7 +15,7 @@ from optmodels.tables import Table, cell
 REST = 0.05
 # Each contender is repeated within a turn for at least this long, and gets no more turns after
 # it has used the second figure.
-SHORTEST_TURN, ENOUGH = 0.05, 8.0
+SHORTEST_TURN, ENOUGH = 0.05, 3.0
 
 
 @dataclass
@@ -87,10 +87,12 @@ def measure(workload: Workload, turns: int) -> Result:
         result.memory = tracemalloc.get_traced_memory()[1] / workload.nbytes
         tracemalloc.stop()
     times: dict[str, list[float]] = {name: [] for name in calls}
+    used = dict.fromkeys(calls, 0.0)
     for _ in range(turns):
         for name, call in calls.items():
-            if sum(times[name]) < ENOUGH:
-                timed = _turn(call)
+            if used[name] < ENOUGH:
+                start, timed = time.perf_counter(), _turn(call)
+                used[name] += time.perf_counter() - start
                 times[name].append(timed.seconds)
                 if name not in result.scores:
                     result.scores[name] = workload.score(timed.answer)

@@ -51,10 +51,13 @@ def lasso(seed: int) -> Iterator[Workload]:
 
 
 def kernel_svm(seed: int) -> Iterator[Workload]:
-    for n in (100, 500, 2000):  # ECOS takes minutes on the last
+    for n in (100, 500, 2000):
         X, y = data.classification(seed, n, 10)
         build = partial(om.SoftMarginSVM, X, y, 1.0, om.kernels.Gaussian(gamma=0.1))
-        yield _workload(X, build, partial(svm.hinge_objective, X, y, 1.0, 0.1))
+        workload = _workload(X, build, partial(svm.hinge_objective, X, y, 1.0, 0.1))
+        if n > 500:  # it takes minutes, where the others take seconds
+            del workload.peers["ecos"]
+        yield workload
 
 
 JOBS: dict[str, Job] = {"least-squares": least_squares, "lasso": lasso, "kernel-svm": kernel_svm}

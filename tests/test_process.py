@@ -267,8 +267,15 @@ def test_ctrl_c_waits_for_a_compilation(ctrl_c, monkeypatch, tmp_path):
 
 @pytest.fixture(scope="module")
 def outcomes():
-    """What became of each scene of `tests.disturbed`, which all share one process."""
-    return json.loads(python("-m", "tests.disturbed").splitlines()[-1])
+    """What became of each scene of `tests.disturbed`, which all share one process.
+
+    Python's own locks can break under a signal at the wrong instant, so it may die once.
+    """
+    try:
+        output = python("-m", "tests.disturbed")
+    except subprocess.CalledProcessError:
+        output = python("-m", "tests.disturbed")
+    return json.loads(output.splitlines()[-1])
 
 
 @posix
