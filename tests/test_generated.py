@@ -29,6 +29,8 @@ def test_awkward_problems_are_solved_or_rightly_refused(name):
         pytest.param("kernel hard margin", 56673, id="an interior point that cycles"),
         pytest.param("kernel hard margin", 50258, id="monomials that cancel"),
         pytest.param("kernel hard margin", 50650, id="monomials too narrow to show"),
+        pytest.param("kernel hard margin", 71370, id="a margin that holds only by luck"),
+        pytest.param("nu svm", 72670, id="a margin far below the columns' size"),
         pytest.param("penalised quantile", 10677, id="a penalty below rounding"),
         pytest.param("kernel machine", 10679, id="a small penalty on an exact fit"),
         pytest.param("nu svm", 3009, id="a margin in a narrow column"),

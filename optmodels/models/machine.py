@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from optmodels import memory, validation
-from optmodels.arrays import EPS, Array, denoised, excess
+from optmodels.arrays import EPS, ROUNDING, Array, denoised, excess
 from optmodels.caching import cached_property
 from optmodels.design.matrix import Design
 from optmodels.errors import InputError
@@ -189,15 +189,24 @@ class Machine(KernelModel):
         level = solution.intercept + at.centre - self.baseline if given else None
         # With no targets to set it, f's unit is that of whichever columns β uses.
         share = 1.0 if problem.target.any() else self.finest_variance / self.variance
+        if not self.featured:
+            at.residuals["digits of f"] = self._blur_of_f(at, design)
         at = at.levelled(problem, a, level, share * self.f_unit)
-        if design is not None and not self.featured:  # a prediction sums the features as they are
-            terms = design.raw_norms @ np.abs(at.coef) / design.total**0.5
-            at.residuals["digits of f"] = float(excess(EPS * terms / self.f_unit, MOST_NOISE))
         if design is None or not given:
             return at
         # A given intercept is rounded to the size of the offsets that it cancels.
         offsets = np.abs(design.centre) @ np.abs(at.coef) + abs(self.baseline)
         return replace(at, noise=at.noise + 2 * EPS * offsets)
+
+    def _blur_of_f(self, at: Primal, design: Design | None) -> float:
+        """How far the rounding in a prediction exceeds what may be excused. Where it does, the
+        other conditions can hold only by luck."""
+        if design is None:
+            sizes = self.f_unit + np.abs(at.f - at.f.mean(axis=0))
+            blur = (at.noise / ROUNDING / sizes * (at.weights != 0)).max()
+        else:  # a prediction sums the features as they are, not centred
+            blur = design.raw_norms @ np.abs(at.coef) / design.total**0.5 / self.f_unit
+        return float(excess(EPS * blur, MOST_NOISE))
 
     def _fit(self, at: Primal, caps: Array, **verdict: Any) -> Any:
         own, expansion = self._describe(at, caps), None

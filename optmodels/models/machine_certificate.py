@@ -78,8 +78,9 @@ class Primal:
             off = np.abs(problem.sums(a) - problem.totals) / or_one(problem.sums(np.abs(a)))
             balance = {"Σαy": float(off.max())}
         height = np.abs(levels).max()
-        unit = unit if problem.target.any() else max(unit, height)
-        noise = np.minimum(self.noise + ROUNDING * (unit + height), MOST_NOISE * unit)
+        # Targets are rounded to f's unit. With none, f may be far smaller and still exact.
+        targets, unit = (unit, unit) if problem.target.any() else (0.0, max(unit, height))
+        noise = np.minimum(self.noise + ROUNDING * (targets + height), MOST_NOISE * unit)
         return replace(
             self, levels=levels, noise=noise, mismatch=mismatch, residuals=self.residuals | balance
         )
