@@ -11,8 +11,8 @@ from typing import Any
 
 from optmodels.tables import Table, cell
 
-# Idle BLAS and OpenMP workers spin for a while, which would slow whoever runs next.
-REST = 0.05
+# Idle BLAS and OpenMP workers spin for up to 0.1 s, which would slow whoever runs next.
+REST = 0.12
 # Each contender is repeated within a turn for at least this long, and gets no more turns after
 # it has used the second figure.
 SHORTEST_TURN, ENOUGH = 0.05, 3.0
