@@ -31,6 +31,7 @@ def test_awkward_problems_are_solved_or_rightly_refused(name):
         pytest.param("kernel hard margin", 50650, id="monomials too narrow to show"),
         pytest.param("kernel hard margin", 71370, id="a margin that holds only by luck"),
         pytest.param("nu svm", 72670, id="a margin far below the columns' size"),
+        pytest.param("poisson", 91070, id="a weak pull on nearly dependent columns"),
         pytest.param("penalised quantile", 10677, id="a penalty below rounding"),
         pytest.param("kernel machine", 10679, id="a small penalty on an exact fit"),
         pytest.param("nu svm", 3009, id="a margin in a narrow column"),

@@ -24,9 +24,9 @@ BOLD_ROUNDS = 8
 MOST_RETRIES = 4
 # Rounds for which the free variables' gradient may go unchecked, which saves most of reading G.
 MOST_TRUSTED = 16
-# A dependent column's pull must be this many times the gradient's noise. Any less may be the Gram
-# matrix's own rounding, along which b would run off with nothing to stop it.
-CLEAR_PULL = 64.0
+# A column with no more than FLAT left of its squared pivot needs a pull of so many times the
+# gradient's noise. Less may be the Gram matrix's own rounding, along which b would run off.
+FLAT, CLEAR_PULL = 1e-13, 64.0
 # Operations between returns to Python, which is when Ctrl-C is heard.
 PATIENCE = 2e9
 # Positions in State.counts.
@@ -147,12 +147,12 @@ def _dot(u: Array, v: Array, length: int) -> float:
 
 
 @jit
-def _free(s: State, queue: Array, count: int, lam: float, may_swap: bool, args: Array) -> bool:
+def _free(s: State, queue: Array, count: int, lam: float, least: float, args: Array) -> bool:
     """Append the first `count` of the queue to the factor; their `side` is already set.
 
-    Dependent ones stay fixed. If `may_swap` and the first is dependent, it enters alone with a tiny
-    pivot: the Newton step then runs along the null direction until another variable gives way.
-    Returns whether that happened.
+    Dependent ones stay fixed. But if the first is dependent, with over the share `least` left of
+    its squared pivot, it enters alone: the Newton step then runs along the null direction until
+    another variable gives way. Returns whether that happened.
     """
     V, R, first = s.scratch, s.R, s.counts[FREE]
     swap = False
@@ -177,7 +177,8 @@ def _free(s: State, queue: Array, count: int, lam: float, may_swap: bool, args: 
             diagonal = s.G[j, j] + lam * s.terms[1, j]
             pivot = diagonal - _dot(v, v, k)
             dependent = pivot <= DEPENDENT * diagonal
-            if swap or k == len(R) or (dependent and not (may_swap and k == first)):
+            may_swap = k == first and pivot > least * diagonal
+            if swap or k == len(R) or (dependent and not may_swap):
                 s.side[j] = 0
                 continue
             swap = dependent
@@ -275,7 +276,7 @@ def _aim(s: State, lam: float, refactor: bool, queue: Array, args: Array) -> Non
         s.z[i] = _pull(s, j, s.side[j], lam)
     if refactor:
         s.counts[FREE] = 0
-        _free(s, queue, k, lam, not refactor, args)
+        _free(s, queue, k, lam, np.inf, args)
     else:
         blas.forward(s.R, k, s.z, args)
 
@@ -320,8 +321,8 @@ def follow(s: State, lams: Array, start: int, y_norm: float, refactor: bool, out
                 retries += 1
                 continue
             count = _violators(s, lam, noise, queue, scores)
-            clear = count > 0 and scores[0] > CLEAR_PULL * noise
-            swap, retries = _free(s, queue, count, lam, clear, args), 0
+            least = -np.inf if count and scores[0] > CLEAR_PULL * noise else FLAT
+            swap, retries = _free(s, queue, count, lam, least, args), 0
             if s.counts[FREE] == k:
                 break
             _turn_back(s, k, step, args)
