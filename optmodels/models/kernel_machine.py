@@ -74,11 +74,11 @@ class KernelMachine(KernelModel):
     @cached_property
     def explicit(self) -> Design | None:
         """The rows in feature space, if features are few: K would round small columns away."""
-        kernel, n = self.kernel, self.n
-        if isinstance(kernel, GradedPolynomial):
-            if kernel.count(min(self.X.shape)) > max(n, FEW_FEATURES):
-                return None
-        elif not self.linear or self.X.shape[1] > max(n, FEW_FEATURES):
+        if isinstance(self.kernel, GradedPolynomial):
+            count = self.kernel.count(min(self.X.shape))
+        else:
+            count = self.X.shape[1] if self.linear else np.inf
+        if count > max(self.n, FEW_FEATURES):
             return None
         return Design(self.features, self.sample_weight, self.intercept, "The kernel's features")
 

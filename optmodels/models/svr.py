@@ -45,6 +45,10 @@ class Regressor(Machine):
         target = self.y[rows] - self.baseline - signs * epsilon
         return BoxQP.one_sided(target, signs, self.C * self.costs[rows], rows, totals)
 
+    def _of_width(self, epsilon: float) -> BoxQP:
+        """The problem for a given ε."""
+        return self._tube(epsilon, [0.0] if self.free_bias else None)
+
     def closes(self, a: Array) -> bool:
         """Whether this dual point is one for a tube of no width."""
         raise NotImplementedError
@@ -63,7 +67,7 @@ class Regressor(Machine):
         """What a row's two variables have in common would excuse rounding that is not there."""
         a = solution.dual
         if closes := self.closes(a):
-            problem = self._tube(0.0, [0.0] if self.free_bias else None)
+            problem = self._of_width(0.0)
         if (closes or len(problem.starts) == 1) and (a != (net := _netted(a))).any():
             solution, f = replace(solution, dual=problem.feasible(net)), None
         return super().judge_feasible(problem, solution, tol, f)
@@ -122,7 +126,7 @@ class EpsilonSVR(Regressor):
 
     @property
     def problem(self) -> BoxQP:
-        return self._tube(self.epsilon, [0.0] if self.free_bias else None)
+        return self._of_width(self.epsilon)
 
     def closes(self, a: Array) -> bool:
         return not self.epsilon

@@ -78,7 +78,10 @@ class InteriorPoint:
         A, ridge, root, work = for_loops(problem.A), problem.ridge, np.empty(n), np.empty((7, n))
         tied, floor, side = bool(ridge.any()), 0.0, problem.totals
         # With no targets the objective is −½‖β‖², however large |a|·|e| is beside it.
-        by_norm = self.careful and tied and not problem.target.any()
+        aimed = bool(problem.target.any())
+        by_norm = self.careful and tied and not aimed
+        # An objective of zero must end too; under a ridge term a true one can be tiny.
+        least = EPS**2 if tied and (aimed or self.careful) else EPS
         for steps in range(MOST_ITERATIONS):
             progress.beat()
             if self.careful:  # updates keep the rounding errors of e's first, larger values
@@ -89,9 +92,7 @@ class InteriorPoint:
             if tied:
                 size = size * (not by_norm) + (pull := ridge * self.w) @ self.w
                 side = pull + problem.totals
-            # An objective of zero must end too; under a ridge term a true one can be tiny.
-            tiny = by_norm or (tied and problem.target.any())
-            floor = floor or (size + total) * (EPS**2 if tiny else EPS)
+            floor = floor or (size + total) * least
             if not size < np.inf:
                 return
             self.gap = total / (size + floor or 1.0)

@@ -71,13 +71,13 @@ def lasso_path(model: Lasso, name: str, values: Any, tol: float) -> Batch:
             lams[i], B[i] = meet_budget(follower, budgets[i], lam)
             lam = lams[i] or lam
     batch = penalised_batch(model, B, lams, budgets, np.count_nonzero(B, axis=1), solver, tol)
-    if not isinstance(values, str):
-        if budgets is None:  # those points are left to `lasso`
-            return replace(
-                batch, errors=np.where(faint(follower.problem, lams, B), np.inf, batch.errors)
-            )
+    if isinstance(values, str):
+        at = lams if name == "lam" else model.size(B)
+        return replace(batch, values=at, events=events(lams, B))
+    if budgets is not None:
         return batch
-    return replace(batch, values=lams if name == "lam" else model.size(B), events=events(lams, B))
+    # Points under a faint penalty are left to `lasso`.
+    return replace(batch, errors=np.where(faint(follower.problem, lams, B), np.inf, batch.errors))
 
 
 def _largest(follower: Follower) -> float:

@@ -41,13 +41,14 @@ MOST_TWIN_ENTRIES = 10**5
 
 
 def automatic(model: Machine, tol: float) -> Iterator[Solution]:
-    for solution in _of_box(model, model.problem, tol):
+    problem = model.problem
+    for solution in _of_box(model, problem, tol):
         yield solution
         if isinstance(model, Regressor) and model.closes(solution.dual):
             for closed in _of_box(model, model.closed, tol):
                 yield replace(closed, dual=by_edge(closed.dual))
             break
-    if model.featured and model.extent <= MOST_TWIN_ENTRIES and not model.problem.hard:
+    if model.featured and model.extent <= MOST_TWIN_ENTRIES and not problem.hard:
         with suppress(ConvergenceError, InputError):  # the best answer so far says more
             yield from by_clarabel("svm.primal", model)
 
